@@ -1,0 +1,1 @@
+"""Live topic monitoring and search by sound for call audio."""

@@ -1,0 +1,3 @@
+from sylbus.cli import main
+
+main()
