@@ -17,11 +17,15 @@ _REMEMBERED_WORDS = 1 << 15
 _LONGEST_GUESS = 40  # letters; what is longer is not a word, and only its start is read
 
 
+def is_english(language: str) -> bool:
+    return re.split("[-_]", language.lower())[0] in ("en", "english")
+
+
 class Lexicon:
     """`path` names a pronunciation file that adds or replaces words."""
 
     def __init__(self, path: Path | None = None, language: str = "en") -> None:
-        self.english = re.split("[-_]", language.lower())[0] in ("en", "english")
+        self.english = is_english(language)
         self._fold = normalize.fold if self.english else normalize.foreign_fold
         self._shipped = cmudict() if self.english else Dictionary(b"\n")
         self._own: dict[str, list[tuple[str, ...]]] = {}
