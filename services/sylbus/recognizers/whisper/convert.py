@@ -1,0 +1,116 @@
+"""Turns a checkpoint into quantized layers, and encodes the padding that every clip reuses."""
+
+import hashlib
+import wave
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sylbus.errors import InputError
+from sylbus.progress import track
+from sylbus.recognizers.whisper.checkpoint import Checkpoint
+from sylbus.recognizers.whisper.encoder import FRAMES, Encoder
+from sylbus.recognizers.whisper.kernels import HEAD, Floats, normalize
+from sylbus.recognizers.whisper.layers import pack
+from sylbus.recognizers.whisper.mel import log_mel
+from sylbus.recognizers.whisper.model import ModelWriter
+from sylbus.recognizers.whisper.simd import PANEL
+
+REFERENCE = Path(__file__).with_name("reference.wav")
+
+
+def convert(source: Checkpoint, folder: Path) -> None:
+    config, writer = source.config, ModelWriter(folder)
+    heads = {config[f"{side}_attention_heads"] * HEAD for side in ("encoder", "decoder")}
+    if heads != {config["d_model"]} or config["max_source_positions"] != FRAMES:
+        raise InputError(f"{source.folder} does not have the shape of a Whisper model")
+    for fact in ("d_model", "num_mel_bins", "encoder_layers", "decoder_layers", "vocab_size"):
+        writer.facts[fact] = config[fact]
+    steps = 4 + config["encoder_layers"] + config["decoder_layers"]
+    for _ in track(_Converter(source, writer).steps(), "Converting Whisper (once)", steps):
+        pass
+    writer.finish()
+
+
+class _Converter:
+    def __init__(self, source: Checkpoint, writer: ModelWriter) -> None:
+        self.source, self.writer = source, writer
+        self.digest = hashlib.sha256()
+
+    def steps(self) -> Iterator[None]:
+        source, writer = self.source, self.writer
+        for name in ("encoder.conv1", "encoder.conv2"):
+            self.layer(name, [name])
+        for side in ("encoder", "decoder"):
+            writer[f"{side}.positions"] = source[f"{side}.embed_positions.weight"]
+            writer[f"{side}.norm"] = self.norm(f"{side}.layer_norm")
+            yield
+            for i in range(source.config[f"{side}_layers"]):
+                self.block(f"{side}.{i}", f"{side}.layers.{i}")
+                yield
+            writer.facts.setdefault("fingerprint", self.digest.hexdigest()[:16])
+        self.vocabulary()
+        yield
+        self.padding()
+        yield
+
+    def block(self, name: str, prefix: str) -> None:
+        own, cross = f"{prefix}.self_attn", f"{prefix}.encoder_attn"
+        self.layer(f"{name}.qkv", [f"{own}.{x}_proj" for x in "qkv"], f"{own}_layer_norm")
+        self.layer(f"{name}.out", [f"{own}.out_proj"])
+        if name.startswith("decoder"):
+            self.layer(f"{name}.cross_q", [f"{cross}.q_proj"], f"{cross}_layer_norm")
+            self.layer(f"{name}.cross_kv", [f"{cross}.k_proj", f"{cross}.v_proj"])
+            self.layer(f"{name}.cross_out", [f"{cross}.out_proj"])
+        self.layer(f"{name}.up", [f"{prefix}.fc1"], f"{prefix}.final_layer_norm")
+        self.layer(f"{name}.down", [f"{prefix}.fc2"])
+
+    def layer(self, name: str, parts: list[str], norm: str | None = None) -> None:
+        """Joins layers that read the same input into one."""
+        matrices, biases = [], []
+        for part in parts:
+            matrix = self.source[f"{part}.weight"]
+            self.digest.update(matrix.tobytes())
+            if matrix.ndim == 3:  # a convolution is a product with three frames side by side
+                matrix = matrix.swapaxes(1, 2).reshape(len(matrix), -1)
+            keys = part.endswith("k_proj")
+            bias = np.zeros(len(matrix), np.float32) if keys else self.source[f"{part}.bias"]
+            scale = HEAD**-0.5 if part.endswith("q_proj") else 1
+            matrices.append(matrix * scale)
+            biases.append(bias * scale)
+        self.writer[f"{name}.weights"] = pack(np.concatenate(matrices))
+        self.writer[f"{name}.bias"] = np.concatenate(biases)
+        if norm:
+            self.writer[f"{name}.norm"] = self.norm(norm)
+
+    def norm(self, name: str) -> Floats:
+        return np.stack([self.source[f"{name}.weight"], self.source[f"{name}.bias"]])
+
+    def vocabulary(self) -> None:
+        source, writer = self.source, self.writer
+        text, writer.facts["special"] = source.tokens()
+        writer["text"] = np.frombuffer(b"".join(text), np.uint8)
+        writer["text.offsets"] = np.cumsum([0, *map(len, text)])
+        matrix = source["decoder.embed_tokens.weight"]
+        writer["embedding"] = matrix.astype(np.float16)
+        if "proj_out.weight" in source:
+            matrix = source["proj_out.weight"]
+        matrix = matrix[: writer.facts["special"]["notimestamps"]]
+        writer["output.weights"] = pack(matrix)
+        bias = np.zeros(len(matrix), np.float32)
+        writer["output.bias"] = np.pad(bias, (0, -len(bias) % PANEL), constant_values=-1e9)
+        writer["output.norm"] = self.norm("decoder.layer_norm")
+
+    def padding(self) -> None:
+        with wave.open(str(REFERENCE)) as file:
+            samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
+        model = self.writer.finish()
+        mel = log_mel(samples, model.facts["num_mel_bins"])
+        self.writer.facts["reference_frames"] = len(mel) // 2
+        whole = np.pad(mel, ((0, 2 * FRAMES - len(mel)), (0, 0)), constant_values=mel.min())
+        pairs, output = Encoder(model).encode_whole(whole)
+        self.writer["encoder.padding"] = pairs
+        output = normalize(output, model["encoder.norm"])
+        crosses = model.blocks("decoder", "cross_kv")
+        self.writer["decoder.padding"] = np.stack([cross(output) for (cross,) in crosses])

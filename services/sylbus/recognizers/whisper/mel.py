@@ -1,0 +1,46 @@
+"""Whisper's log-mel front end, at a fixed loudness."""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from sylbus.recognizers.base import Samples
+
+RATE = 16_000
+WINDOW, HOP = 400, 160
+FRAME_SECONDS = 2 * HOP / RATE  # the encoder halves the rate of the spectrogram
+TAIL_SECONDS = 0.25  # silence that every clip is given, so that its last word ends
+# Whisper's floor, and so its padding, lies 80 dB under the clip's peak. With the peak pinned
+# here, the padding is the same for every clip.
+PEAK = 1.0
+
+_HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+
+
+def log_mel(samples: Samples, n_mels: int = 80) -> NDArray[np.float32]:
+    """Two rows for each encoder frame of the clip and its silent tail."""
+    rows = 2 * -(-(len(samples) + int(TAIL_SECONDS * RATE)) // (2 * HOP))
+    padded = np.zeros((rows - 1) * HOP + WINDOW, np.float32)
+    padded[WINDOW // 2 : WINDOW // 2 + len(samples)] = samples
+    spectrum = np.fft.rfft(sliding_window_view(padded, WINDOW)[::HOP] * _HANN)
+    power = spectrum.real**2 + spectrum.imag**2
+    # A sparse product: a dense one would wake the BLAS thread pool.
+    bins, weights, starts = _filters(n_mels)
+    level = np.log10(np.add.reduceat(power[:, bins] * weights, starts, axis=1) + 1e-20)
+    return np.ascontiguousarray((np.maximum(level - level.max(), -8) + PEAK + 4) / 4, np.float32)
+
+
+@cache
+def _filters(n_mels: int) -> tuple[NDArray[np.intp], NDArray[np.float32], NDArray[np.intp]]:
+    """Triangles of equal area on Slaney's scale, which is linear up to 1 kHz (15 mels)."""
+    step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, n_mels + 2)[:, None]
+    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * step))
+    low, middle, high = edges[:-2], edges[1:-1], edges[2:]
+    hertz = np.fft.rfftfreq(WINDOW, 1 / RATE)
+    bank = np.minimum((hertz - low) / (middle - low), (high - hertz) / (high - middle))
+    bands, bins = np.nonzero(bank > 0)
+    weights = (bank * 2 / (high - low))[bands, bins].astype(np.float32)
+    return bins, weights, np.searchsorted(bands, np.arange(n_mels))
