@@ -1,0 +1,1 @@
+"""gRPC plumbing: channels, the token, TLS, and errors as status codes."""
