@@ -99,6 +99,24 @@ class NgramModel:
         scores[starts] = 0
         return scores
 
+    def advance(self, states: Integers, tokens: Integers) -> tuple[NDArray[np.float32], Integers]:
+        """One step of a search: the log10 probability of each token, and the states after it.
+
+        states[k] is where a history's last k+1 tokens are in levels[k], or -1. It is broadcast
+        against `tokens`.
+        """
+        after = np.full((self.order, *np.broadcast(states[0], tokens).shape), -1)
+        after[0] = tokens
+        scores = self.levels[0].logp[after[0]]
+        for k, context in enumerate(states[:-1]):
+            if (known := context >= 0).any():
+                level = self.levels[k + 1]
+                after[k + 1] = at = level.find(context * len(self.vocabulary) + tokens)
+                scores += self.levels[k].backoff[context] * known
+                found = at >= 0
+                scores[found] = level.logp[at[found]]
+        return scores, after
+
     def score(self, sentence: Sequence[str]) -> float:
         """The log10 probability of a whole sentence, with its end."""
         return float(self.score_ids(self.index.encode([sentence])).sum())

@@ -15,6 +15,8 @@ from sylbus.phonetics.syllabifier import syllabify
 
 _REMEMBERED_WORDS = 1 << 15
 _LONGEST_GUESS = 40  # letters; what is longer is not a word, and only its start is read
+_HUM = re.compile("h*m[hm]{2,}|hmm+|s+hh+")
+_HUMMED = {"sh": "SH", "h": "HH", "m": "M"}
 
 
 def is_english(language: str) -> bool:
@@ -91,7 +93,15 @@ class Lexicon:
                 return [*phones, "IH", "Z"]
             return [*phones, "S" if phones[-1] in ("P", "T", "K", "F", "TH") else "Z"]
         letters = re.sub("[^a-z]", "", word)[:_LONGEST_GUESS]
-        return [phone for letter in letters for phone in self._shipped.get(f"{letter}.")[0].split()]
+        if _HUM.fullmatch(letters):
+            return [
+                _HUMMED[sound] for sound in re.findall("sh|h|m", re.sub(r"(.)\1+", r"\1", letters))
+            ]
+        if not re.search("[aeiouy]", letters):  # as "hsbc": said letter by letter
+            return " ".join(self._shipped.get(f"{letter}.")[0] for letter in letters).split()
+        from sylbus.phonetics.guesser import guesser  # and NumPy, which most words never need
+
+        return guesser()(letters)
 
 
 @lru_cache(8)
