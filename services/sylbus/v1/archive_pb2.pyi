@@ -80,6 +80,7 @@ class CallFilter(_message.Message):
     CORRECTED_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
     NOT_MODEL_FIELD_NUMBER: _builtins.int
+    ENDED_SINCE_FIELD_NUMBER: _builtins.int
     topic: _builtins.str
     """Its topic: the corrected one, if there is one."""
     since: _builtins.float
@@ -96,6 +97,8 @@ class CallFilter(_message.Message):
     """Has this id."""
     not_model: _builtins.str
     """Was scored by any model but this one."""
+    ended_since: _builtins.float
+    """Its final update was published at or after this time."""
     @_builtins.property
     def metadata(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Has each of these labels."""
@@ -112,17 +115,22 @@ class CallFilter(_message.Message):
         corrected: _builtins.bool = ...,
         id: _builtins.str = ...,
         not_model: _builtins.str = ...,
+        ended_since: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "_since", b"_since", "_until", b"_until", "live", b"live", "since", b"since", "until", b"until"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_ended_since", b"_ended_since", "_live", b"_live", "_since", b"_since", "_until", b"_until", "ended_since", b"ended_since", "live", b"live", "since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "_since", b"_since", "_until", b"_until", "alerted", b"alerted", "corrected", b"corrected", "id", b"id", "live", b"live", "metadata", b"metadata", "not_model", b"not_model", "since", b"since", "topic", b"topic", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_ended_since", b"_ended_since", "_live", b"_live", "_since", b"_since", "_until", b"_until", "alerted", b"alerted", "corrected", b"corrected", "ended_since", b"ended_since", "id", b"id", "live", b"live", "metadata", b"metadata", "not_model", b"not_model", "since", b"since", "topic", b"topic", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__ended_since: _TypeAlias = _typing.Literal["ended_since"]  # noqa: Y015
+    _WhichOneofArgType__ended_since: _TypeAlias = _typing.Literal["_ended_since", b"_ended_since"]  # noqa: Y015
     _WhichOneofReturnType__live: _TypeAlias = _typing.Literal["live"]  # noqa: Y015
     _WhichOneofArgType__live: _TypeAlias = _typing.Literal["_live", b"_live"]  # noqa: Y015
     _WhichOneofReturnType__since: _TypeAlias = _typing.Literal["since"]  # noqa: Y015
     _WhichOneofArgType__since: _TypeAlias = _typing.Literal["_since", b"_since"]  # noqa: Y015
     _WhichOneofReturnType__until: _TypeAlias = _typing.Literal["until"]  # noqa: Y015
     _WhichOneofArgType__until: _TypeAlias = _typing.Literal["_until", b"_until"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__ended_since) -> _WhichOneofReturnType__ended_since | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__live) -> _WhichOneofReturnType__live | None: ...
     @_typing.overload
