@@ -40,6 +40,11 @@ class Recognizer(ABC):
         self.close()
 
 
+def to_pcm(clip: Samples) -> bytes:
+    """16-bit little-endian samples, as most engines take them."""
+    return np.clip(np.rint(clip * 32768), -32768, 32767).astype("<i2").tobytes()
+
+
 def recognize_each(
     recognizer: Recognizer, clips: Sequence[Samples]
 ) -> list[Transcript | RecognizerError]:

@@ -1,0 +1,5 @@
+"""Vosk: Kaldi models in many languages."""
+
+from sylbus.recognizers.vosk.recognizer import VoskRecognizer
+
+__all__ = ["VoskRecognizer"]

@@ -1,0 +1,1 @@
+"""The client of recognizers that run elsewhere, behind the gRPC Recognizer contract."""
