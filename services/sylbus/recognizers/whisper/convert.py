@@ -1,6 +1,7 @@
 """Turns a checkpoint into quantized layers, and encodes the padding that every clip reuses."""
 
 import hashlib
+import re
 import wave
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,14 +11,18 @@ import numpy as np
 from sylbus.errors import InputError
 from sylbus.progress import track
 from sylbus.recognizers.whisper.checkpoint import Checkpoint
-from sylbus.recognizers.whisper.encoder import FRAMES, Encoder
+from sylbus.recognizers.whisper.encoder import Encoder
 from sylbus.recognizers.whisper.kernels import HEAD, Floats, normalize
 from sylbus.recognizers.whisper.layers import pack
 from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.model import ModelWriter
-from sylbus.recognizers.whisper.simd import PANEL
+from sylbus.recognizers.whisper.padding import FRAMES
+from sylbus.recognizers.whisper.tiles import BLOCK, PANEL
 
 REFERENCE = Path(__file__).with_name("reference.wav")
+# Tokens that describe sounds or lay out subtitles. The bytes are how musical notes begin.
+_MARK = re.compile(rb'[][(){}<>*_|~^\\"]|\xe2\x99|\xc2\xb6|^ -$|--')
+_LATIN = re.compile(r"[ -\u017f\u2019€♪♫]+")
 
 
 def convert(source: Checkpoint, folder: Path) -> None:
@@ -79,10 +84,14 @@ class _Converter:
             scale = HEAD**-0.5 if part.endswith("q_proj") else 1
             matrices.append(matrix * scale)
             biases.append(bias * scale)
-        self.writer[f"{name}.weights"] = pack(np.concatenate(matrices))
-        self.writer[f"{name}.bias"] = np.concatenate(biases)
+        self.linear(name, np.concatenate(matrices), np.concatenate(biases))
         if norm:
             self.writer[f"{name}.norm"] = self.norm(norm)
+
+    def linear(self, name: str, matrix: Floats, bias: Floats | None = None) -> None:
+        self.writer[f"{name}.weights"] = pack(matrix)
+        zeros = np.zeros(len(matrix) + -len(matrix) % PANEL, np.float32)
+        self.writer[f"{name}.bias"] = zeros if bias is None else bias
 
     def norm(self, name: str) -> Floats:
         return np.stack([self.source[f"{name}.weight"], self.source[f"{name}.bias"]])
@@ -97,10 +106,18 @@ class _Converter:
         if "proj_out.weight" in source:
             matrix = source["proj_out.weight"]
         matrix = matrix[: writer.facts["special"]["notimestamps"]]
-        writer["output.weights"] = pack(matrix)
-        bias = np.zeros(len(matrix), np.float32)
-        writer["output.bias"] = np.pad(bias, (0, -len(bias) % PANEL), constant_values=-1e9)
-        writer["output.norm"] = self.norm("decoder.layer_norm")
+        scales = np.abs(matrix).max(axis=1) / 127 + 1e-20
+        writer["output.rows"] = np.rint(matrix / scales[:, None]).astype(np.int8)
+        writer["output.scales"] = scales
+        writer["output.marks"] = np.array([bool(_MARK.search(token)) for token in [*text, b""]])
+        latin = [i for i, t in enumerate(text) if _LATIN.fullmatch(t.decode(errors="replace"))]
+        writer["output.latin"] = np.array(latin)
+        matrix = matrix[latin]
+        matrix -= matrix.mean(axis=0)  # what all tokens share changes no ranking
+        rank = -(-3 * matrix.shape[1] // (8 * BLOCK)) * BLOCK
+        axes = np.linalg.eigh(matrix.T @ matrix)[1][:, -rank:]
+        self.linear("output.reduce", axes.T)
+        self.linear("output.guess", matrix @ axes)
 
     def padding(self) -> None:
         with wave.open(str(REFERENCE)) as file:

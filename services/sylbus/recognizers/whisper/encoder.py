@@ -1,10 +1,7 @@
-"""Whisper's encoder, run on the speech alone.
+"""Whisper's encoder, run on the speech alone."""
 
-Whisper expects 30 s, and fails without the padding. But the padding's frames hardly depend on the
-speech, so they are encoded once, and each clip attends to a few that stand for them all.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -15,19 +12,10 @@ from sylbus.recognizers.whisper.kernels import Floats
 from sylbus.recognizers.whisper.layers import Linear, Memory
 from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.model import Model
-from sylbus.recognizers.whisper.simd import BLOCK, PANEL
+from sylbus.recognizers.whisper.padding import FRAMES, Padding
+from sylbus.recognizers.whisper.tiles import BLOCK
 
-FRAMES = 1500  # Whisper's 30 s
 MAX_SECONDS = 29
-CACHED_FRAMES = 96
-
-
-def cached_frames(model: Model, frames: int, least: int) -> tuple[np.ndarray, float]:
-    """Which cached frames follow a clip's own, and how many frames each one stands for."""
-    count = least + -(frames + least) % PANEL  # the rest of the last tile is free
-    first = max(frames, model.facts["reference_frames"])
-    places = first + (np.arange(count) + 0.5) * (FRAMES - first) / count
-    return places.astype(np.intp), (FRAMES - frames) / count
 
 
 class Encoder:
@@ -51,11 +39,10 @@ class Encoder:
         frames = (len(mel) + 1) // 2
         if frames >= FRAMES:
             raise InputError(f"the encoder takes clips of at most {MAX_SECONDS} s")
-        places, weight = cached_frames(self.model, frames, CACHED_FRAMES)
         x = self._embed(mel)
         kept = {0: x.copy()} if 0 in layers else {}
-        padding = self.model["encoder.padding"][: max(layers), places]
-        for layer, _ in enumerate(self._run(x, padding, weight), 1):
+        blocks = self._run(x, Padding(self.model, "encoder", frames).follow)
+        for layer, _ in enumerate(islice(blocks, max(layers)), 1):
             if layer in layers:
                 kept[layer] = x.copy()
         return [kept[layer] for layer in layers]
@@ -63,8 +50,8 @@ class Encoder:
     def encode_whole(self, mel: Floats) -> tuple[Floats, Floats]:
         """Whisper's own way, with nothing cached: each block's keys and values, and the output."""
         x = self._embed(mel)
-        nothing = np.empty((self.n_layers, 0, 2 * self.width), np.float32)
-        return np.stack([qkv[:, self.width :] for qkv in self._run(x, nothing, 1)]), x
+        blocks = self._run(x, lambda _, pairs: Memory(pairs.copy(), np.zeros(len(x), np.float32)))
+        return np.stack(list(blocks)), x
 
     def _embed(self, mel: Floats) -> Floats:
         x = _convolve(self._convolutions[0], mel, stride=1)
@@ -72,16 +59,14 @@ class Encoder:
         x += self.model["encoder.positions"][: len(x)]
         return x
 
-    def _run(self, x: Floats, padding: Floats, weight: float) -> Iterator[Floats]:
-        """Updates `x` in place, yielding each block's queries, keys and values after it."""
-        length = len(x) + padding.shape[1]
-        memory, span = Memory(self.width, [length]), np.array([[0, len(x), 0, length]])
-        for (project, out, up, down), cached in zip(self._blocks, padding, strict=False):
-            qkv = project(x)
-            memory.fill(0, qkv, cached, weight)
-            out(memory.attend(qkv, span), onto=x)
+    def _run(self, x: Floats, remember: Callable[[int, Floats], Memory]) -> Iterator[Floats]:
+        """Updates `x` in place, yielding each block's keys and values after it."""
+        for i, (project, out, up, down) in enumerate(self._blocks):
+            qkv, mixed = project(x), np.zeros_like(x)
+            remember(i, qkv[:, self.width :]).attend(qkv, mixed)
+            out(mixed, onto=x)
             down(up(x, gelu=True), onto=x)
-            yield qkv
+            yield qkv[:, self.width :]
 
 
 def _convolve(layer: Linear, x: Floats, stride: int) -> Floats:

@@ -29,8 +29,12 @@ class WhisperRecognizer(Recognizer):
             owners, batch = zip(*pieces[first : first + self.batch_size], strict=True)
             encoded = [x for (x,) in self._encoder.encode(batch, [self._encoder.n_layers])]
             for i, h in zip(owners, self._decoder.decode(encoded), strict=True):
-                if h.no_speech < 0.6 and math.exp(np.mean(h.log_probabilities)) > 0.2:
-                    texts[i] += b"".join(map(self._decoder.spell, h.tokens))
+                if (
+                    h.no_speech < 0.6
+                    and h.tokens
+                    and math.exp(np.mean(np.log(h.probabilities))) > 0.2
+                ):
+                    texts[i] += b"".join(map(self._decoder.vocabulary.spell, h.tokens))
         return [
             transcript_from_text(
                 text.decode(errors="ignore").strip(), 0, len(clip) / 16000, lexicon=self._lexicon

@@ -1,0 +1,33 @@
+"""Cached padding.
+
+Whisper expects 30 s, and fails without the padding. But the padding's frames hardly depend on the
+speech, so they are encoded once, and each clip attends to a few that stand for them all.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from sylbus.recognizers.whisper.kernels import Floats
+from sylbus.recognizers.whisper.layers import Memory
+from sylbus.recognizers.whisper.model import Model
+from sylbus.recognizers.whisper.tiles import BLOCK
+
+FRAMES = 1500  # Whisper's 30 s
+FEWEST = {"encoder": 32, "decoder": 128}  # cached frames
+
+
+class Padding:
+    """Evenly spaced cached frames, weighted to count as all that follow a clip's own."""
+
+    def __init__(self, model: Model, side: Literal["encoder", "decoder"], frames: int) -> None:
+        count = FEWEST[side] + -(frames + FEWEST[side]) % BLOCK  # the rest of a block is free
+        first = max(frames, model.facts["reference_frames"])  # never the reference's own speech
+        self._places = (first + (np.arange(count) + 0.5) * (FRAMES - first) / count).astype(int)
+        self._cached = model[f"{side}.padding"]
+        self._bias = np.zeros(frames + count, np.float32)
+        self._bias[frames:] = np.log((FRAMES - frames) / count)
+
+    def follow(self, block: int, pairs: Floats) -> Memory:
+        """A clip's keys and values in one block, and the padding's after them."""
+        return Memory(np.concatenate([pairs, self._cached[block, self._places]]), self._bias)
