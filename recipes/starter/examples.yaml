@@ -1,0 +1,465 @@
+# Model-written examples for the starter model: no real caller said any of this.
+# Each topic has the caller's side first, then the agent's.
+lost_card:
+  - hi um I lost my debit card
+  - yeah so I think I lost my credit card somewhere, I can't find it anywhere
+  - my wallet got stolen last night and my card was in it
+  - uh I've misplaced my bank card and I need a new one
+  - somebody stole my purse on the bus so I need to block my cards
+  - I'm calling to report a lost card
+  - I need to report my card stolen
+  - so I was at the restaurant and I think I left my card there and now they say they don't have it
+  - my card's gone missing, I've looked in the car, I've looked everywhere
+  - can you send me a replacement card, I lost mine
+  - I lost my card can you send me a new one
+  - please freeze my card, I don't know where it is
+  - I need to cancel my card because it was stolen
+  - I dropped my wallet somewhere and I'm worried someone's using the card
+  - the ATM kept my card and I need it replaced
+  - I was pickpocketed on vacation and they took my Visa
+  - well I had it on Tuesday and I, I haven't seen the card since
+  - I'd like to replace my debit card please
+  - I need a replacement for my credit card
+  - it's the debit card that I lost, not the credit card
+  - my, uh, my card is lost
+  - I seem to have lost my membership card
+  - I can't find my insurance card and I need another one
+  - someone broke into my car and took my bag with all my cards
+  - could you put a block on my card, it's missing
+  - I've lost my wallet, what do I do about my cards
+  - how fast can I get a new card, mine got lost in the move
+  - I think my Mastercard's been nicked
+  - my kid lost the card and we've turned the house upside down
+  - I left my card in the cash machine and when I went back it was gone
+  - I got mugged and they've got my debit card
+  - I'm sorry to hear you lost your card
+  - which card would you like to replace
+  - was the card lost or stolen
+  - okay I've blocked that card so nobody can use it
+  - I'll order you a replacement card right away
+  - your new card should arrive in five to seven business days
+  - when did you last have the card
+  - is it your debit card or your credit card that's missing
+  - I've reported the card as lost and a new one is on its way
+  - let me put a freeze on the card first
+  - if you find the old card please cut it up, it won't work any more
+  - I have ordered your replacement debit card
+  - did you file a police report for the stolen wallet
+  - we'll deactivate the stolen card and issue a new one with a new number
+  - let's go over the last few charges since the card went missing
+  - I can expedite the replacement card for you
+  - your replacement credit card will be mailed out today
+  - do you remember where you might have lost it
+balance:
+  - hi I'd like to check my account balance
+  - um can you tell me how much money I have in checking
+  - what's the balance on my savings account
+  - I just wanna know how much is in my account
+  - yeah I'm calling to, uh, to find out my balance
+  - how much do I have left
+  - could you look up my available balance for me
+  - I need to know what's in there before the rent goes out
+  - what's my current balance please
+  - I'm trying to see if I have enough money in my account
+  - how much credit do I have left on my phone
+  - can you check what's left on my gift card
+  - am I overdrawn right now
+  - I was wondering what the balance is, like, as of today
+  - how many points do I have, what's my points balance
+  - just a balance inquiry
+  - so my paycheck should have gone in and I want to check the balance
+  - what is the outstanding balance on my loan
+  - how much have I got in my current account
+  - I'd like the balance on both accounts, checking and savings
+  - tell me my remaining balance
+  - what funds are available in my account
+  - I don't know how much I've got in the bank
+  - I wanted to double check my checking balance
+  - how much is sitting in savings at the moment
+  - which account would you like to check the balance of
+  - your checking account balance is four hundred and twelve dollars
+  - your savings balance is two thousand and sixty dollars
+  - your available balance is ninety dollars and ten cents
+  - let me pull up that balance for you
+  - you currently have three hundred dollars in your account
+  - the balance as of this morning is fifty eight dollars
+  - that balance doesn't include pending transactions
+  - I can give you the balance once I've verified you
+  - you have a remaining balance of twenty dollars on the card
+  - which account would you like to check
+  - it looks like the account is overdrawn by fifteen dollars
+  - your current balance and your available balance are a little different
+  - would you like the balance on your savings as well
+  - the balance in that account is zero
+bill_payment:
+  - hi I'd like to pay a bill
+  - um I need to make a payment on my account
+  - I wanna pay my electric bill over the phone
+  - I'm calling to pay my phone bill
+  - can I pay my bill with a debit card
+  - so I got the statement and I'd like to, uh, to pay it off
+  - when is my bill due
+  - I missed last month's payment and I want to catch up
+  - I'd like to set up autopay for my monthly bill
+  - I need to pay the gas company
+  - what's the minimum payment this month
+  - can I get an extension on my water bill, I can pay Friday
+  - I want to pay my credit card bill
+  - I have an invoice here that I need to pay
+  - did my payment go through
+  - I'd like to pay my premium
+  - can I set up a payment plan for the hospital bill
+  - yeah my bill is past due and I want to take care of it
+  - I'm just trying to pay what I owe
+  - I need to make my mortgage payment today
+  - how much is my bill this month
+  - I'd like to settle my bill please
+  - can you take a payment for my cable and internet
+  - I want to pay my rent
+  - I got a late notice so I'm, I'm calling to pay
+  - I need to schedule a payment for the fifteenth
+  - I'd like to make my car payment
+  - which company would you like to pay
+  - what is the bill amount
+  - how much would you like to pay today
+  - I can take that payment for you now
+  - your payment has been processed and here is your confirmation number
+  - your bill is due on the twenty first
+  - would you like to pay the full amount or the minimum due
+  - will you be paying by card or from your bank account
+  - we'll send your payment to the company
+  - the payment will post within two business days
+  - would you like to enroll in automatic payments
+  - the amount due on this bill is eighty four dollars
+  - your bill has been paid
+  - what's the name of the payee on the bill
+  - I'll email you a receipt for the payment
+  - there's a past due amount and a late fee on the bill
+  - shall I use the payment method on file
+transfer:
+  - hi I'd like to transfer money between my accounts
+  - um I need to move some money from savings to checking
+  - I wanna send money to my sister
+  - can you wire five hundred dollars to another bank
+  - I'm trying to do a, a wire transfer
+  - I need to transfer funds
+  - so my son's at college and I want to send some money over to his account
+  - could you move two hundred over to my other account
+  - I'd like to make an international transfer
+  - how long does a transfer take
+  - I sent a transfer on Monday and it hasn't arrived
+  - I want to set up a recurring transfer into savings
+  - take it out of checking and put it in savings
+  - I need to send money overseas to my family
+  - what's the limit on a bank transfer
+  - I'd like to shift some funds across to the joint account
+  - I need to wire the deposit to my lawyer
+  - yeah just a transfer from my checking
+  - can I transfer a thousand dollars to my brokerage account
+  - I transferred money to the wrong account
+  - is there a fee for wiring money abroad
+  - I want to Zelle my landlord some money
+  - I'm looking to move money to an account at a different bank
+  - what is the transfer amount
+  - what is the source account
+  - and what is the destination account
+  - which account would you like to transfer from
+  - and which account is the money going to
+  - how much would you like to transfer
+  - I've transferred the money from your savings to your checking
+  - the transfer is complete
+  - I'll need the recipient's name, routing number and account number for the wire
+  - international wires take three to five business days
+  - the funds have been moved and are available right away
+  - do you have the swift code or the IBAN of the receiving bank
+  - there's a twenty five dollar fee for an outgoing wire
+  - is this a one time transfer or a recurring one
+  - how much do you want to send to them
+  - the money has been transferred
+address_change:
+  - hi I need to change my address
+  - um I just moved and I want to update my address
+  - we're moving house next month so I need to give you the new address
+  - you've still got my old address on file
+  - my mail keeps going to my old apartment
+  - I'd like to update my mailing address
+  - can you change the billing address on my account
+  - so I, I relocated to Denver and I need to update where you send things
+  - I have a new address
+  - the address you have for me is wrong
+  - I've moved, how do I let you know
+  - I need to put in a change of address
+  - my zip code is wrong on the account, can you correct the address
+  - we bought a new house and I'm updating my address everywhere
+  - I don't live there any more
+  - please send my statements to my new place
+  - I need to add an apartment number to my address
+  - I've moved flat and need to change my postcode
+  - I want my mail forwarded to a P O box
+  - yeah it's about my home address, it's changed
+  - I moved out of state a couple weeks ago
+  - can I change the delivery address on my profile
+  - I'm moving in with my daughter so the address will be different
+  - what is your new address
+  - I can update that address for you
+  - when did you move
+  - I've updated your address in our system
+  - can you give me the new street address, city and zip code
+  - is the new mailing address the same as your home address
+  - congratulations on the move
+  - your address has been changed
+  - when would you like the address change to take effect
+  - all future mail will go to the new address
+  - should I change the billing address too
+  - I'll remove the old address from your profile
+  - we'll send a letter to both the old and the new address
+  - what's your move in date at the new place
+app_problem:
+  - hi your app isn't working
+  - um I can't log in to the mobile app
+  - the app keeps crashing every time I open it
+  - I'm locked out of my online account
+  - I forgot my password and the reset link doesn't work
+  - so I updated the app and now it just, it just shows a blank screen
+  - the website won't load
+  - I keep getting an error message when I sign in
+  - it says my username or password is incorrect
+  - I never get the verification code
+  - the app freezes on the loading screen
+  - I'm having trouble with the app on my iPhone
+  - I need to reset my password
+  - face ID stopped working in the app
+  - I can't get into online banking
+  - the page just spins and then it times out
+  - I got a new phone and the app won't let me log on
+  - I've deleted it and reinstalled it and it's still not working
+  - when I tap the button nothing happens
+  - your site keeps kicking me out
+  - there's some kind of glitch with the portal
+  - I can't download the app on my Android
+  - it keeps logging me out
+  - is your website down
+  - the screen goes white and the app closes
+  - I'm having a problem with my login
+  - something's wrong with the application, it won't open
+  - have you tried uninstalling and reinstalling the app
+  - what error message are you seeing
+  - which version of the app do you have
+  - are you on an iPhone or an Android device
+  - I'll send you a link to reset your password
+  - try clearing your cache and cookies
+  - I've unlocked your online account, try logging in again
+  - please close the app completely and restart your phone
+  - we're aware of an outage affecting the mobile app
+  - can you try a different browser
+  - go to the app store and install the latest update
+  - I'll open a ticket with our technical support team
+  - does it crash before or after you sign in
+  - here is a temporary password for your login
+  - could you send us a screenshot of the error
+cancellation:
+  - hi I'd like to cancel my subscription
+  - um I want to close my account
+  - I need to cancel my membership
+  - I'm calling to cancel my service
+  - I don't want it any more, just cancel it
+  - so we're, uh, we're switching to another provider and I need to cancel
+  - how do I terminate my contract
+  - I'd like to cancel my policy
+  - please stop the auto renewal
+  - I never use it so I want to end my plan
+  - I want to cancel before the free trial runs out
+  - can you disconnect my cable, I'm done with it
+  - I need to cancel my order
+  - I'd like to unsubscribe
+  - no I don't want a discount I just want to cancel
+  - is there a fee if I cancel early
+  - I want to discontinue the service at the end of the month
+  - I'm leaving, I found a cheaper deal somewhere else
+  - I'd like to shut down my account for good
+  - my father passed away and I need to close his account
+  - I won't be renewing this year
+  - I want to quit the gym
+  - I'd like to give notice on my contract
+  - I need to cancel my reservation
+  - cancel the whole thing please
+  - I'm sorry to hear you want to cancel
+  - may I ask why you're cancelling
+  - before you go I can offer you three months at half price to stay
+  - your subscription has been cancelled
+  - there's an early termination fee on your contract
+  - your service will end on the last day of the billing cycle
+  - I've closed the account for you
+  - you'll get an email confirming the cancellation
+  - we're sorry to see you go
+  - would you like to pause your membership instead of cancelling
+  - I've turned off the renewal so you won't be charged again
+  - let me process that cancellation
+  - is there anything we can do to keep you as a customer
+  - your policy is cancelled effective today
+complaint:
+  - hi I want to make a complaint
+  - I'd like to speak to a manager
+  - this is absolutely ridiculous
+  - I'm really unhappy with the service I got
+  - your employee was so rude to me
+  - this is the third time I've called and nobody has fixed anything
+  - I've been on hold for an hour, this is unacceptable
+  - um I need to file a formal complaint
+  - I am so frustrated with you people
+  - I was promised a call back and nobody ever called
+  - let me talk to your supervisor
+  - honestly it's the worst customer service I've ever had
+  - I'm very disappointed with how I was treated
+  - the technician left a mess and was really unprofessional
+  - I was lied to by your sales rep
+  - I'm going to report you to the Better Business Bureau
+  - the last person hung up on me
+  - I'm fed up, I keep getting the runaround
+  - I want to complain about the driver
+  - it's a disgrace, I've been a loyal customer for years
+  - I'm furious, you overcharged me again and nobody cares
+  - the quality was terrible and I expect an apology
+  - I'm not happy at all about this
+  - I'm calling to complain about the staff at your store
+  - you've wasted my time and I want compensation
+  - I had a horrible experience yesterday
+  - I'm extremely upset and I want this escalated
+  - the way they spoke to me was appalling
+  - I'm so sorry about your experience
+  - I completely understand your frustration
+  - I'll file a formal complaint on your behalf
+  - let me escalate this to my supervisor
+  - I sincerely apologize for the way you were treated
+  - a manager will call you back about your complaint
+  - that's not the level of service we aim for
+  - your complaint has been logged and here's the reference number
+  - can you tell me the name of the employee who was rude
+  - we take complaints like this very seriously
+  - I'd like to offer you a goodwill credit as an apology
+  - I understand you're upset and that should never have happened
+  - I'll pass this on to our complaints department
+order_status:
+  - hi I'm calling to check on my order
+  - um where is my package
+  - I ordered something two weeks ago and it still hasn't come
+  - has my order shipped yet
+  - can you give me a tracking number
+  - so the tracking says delivered but I, I never got it
+  - when is my delivery going to arrive
+  - I'd like to know the status of my order
+  - my parcel is late
+  - I placed an order on Monday and I haven't heard anything
+  - the tracking hasn't updated in days
+  - I'm still waiting for my shipment
+  - it was supposed to be delivered yesterday
+  - is my order ready for pickup
+  - only half of my order showed up, where's the rest
+  - I bought a couch and I'm wondering when it's coming
+  - can you track my package for me
+  - do you know if it's been dispatched
+  - it's been stuck in transit since last week
+  - I'm following up on an order I placed online
+  - the courier never turned up with my stuff
+  - my food order still isn't here
+  - any update on the parts I ordered
+  - what's the estimated delivery date
+  - is the item still on back order
+  - can I have your order number
+  - your order shipped yesterday
+  - it's out for delivery today
+  - the tracking shows it's at the local distribution center
+  - your package should arrive by Friday
+  - let me look up the status of that order
+  - it looks like the shipment was delayed by the carrier
+  - I'll email you the tracking link
+  - that item is on back order and ships next week
+  - your order is still being processed at the warehouse
+  - it shows as delivered and left at the front door
+  - it went out with UPS and it's in transit
+  - when did you place the order
+  - I'll open a trace with FedEx for the parcel
+appointment:
+  - hi I'd like to schedule an appointment
+  - um I need to book an appointment with the doctor
+  - can I reschedule my appointment
+  - do you have anything available on Thursday afternoon
+  - I need to move my appointment to next week
+  - so I was hoping to, uh, to come in and see somebody
+  - I'd like to book a time to meet with an advisor
+  - I need to bring my car in for service, when's your next opening
+  - I'm calling to confirm my appointment tomorrow
+  - can I get in to see the dentist this week
+  - I can't make my appointment on Friday
+  - what's the earliest slot you have
+  - I want to set up a consultation
+  - I need to cancel my appointment and pick another day
+  - could I book a haircut for Saturday
+  - I need a technician to come out, can we schedule a visit
+  - what time is my appointment
+  - I'd like to make an appointment for a check up
+  - can you fit me in sometime tomorrow morning
+  - I'd like to schedule a test drive
+  - I want to arrange a meeting at the branch
+  - is there a later time, mornings don't work for me
+  - I'd like to make a booking for next Tuesday
+  - my dog needs to see the vet, do you have any openings
+  - what day would you like for your appointment
+  - what time would you like for your appointment
+  - I have an opening on Tuesday at ten
+  - your appointment is scheduled for Monday at three thirty
+  - would morning or afternoon work better for you
+  - I've booked you in for Wednesday
+  - please arrive fifteen minutes before your appointment
+  - the next available appointment is on the twelfth
+  - I can reschedule that for you
+  - we'll send you a reminder the day before your visit
+  - the doctor is fully booked that day
+  - the technician will come between eight and noon
+  - let me check the calendar for availability
+  - I'll put you down for Thursday at two
+  - what day works best for you to come in
+  - your appointment has been scheduled
+other:
+  - what are your opening hours
+  - what time does the branch close on Saturday
+  - the branch hours are nine thirty to five
+  - we're open Monday through Friday
+  - where's your nearest location
+  - I'd like to order some new checks
+  - I'll send a new checkbook out to you
+  - I'm interested in opening a new account
+  - what are your mortgage rates right now
+  - I'd like to apply for a loan
+  - I'm calling about the job posting
+  - sorry I think I have the wrong number
+  - do you have this jacket in a medium
+  - is that model in stock
+  - I'd like a quote for car insurance
+  - I need to file a claim, I had an accident
+  - I saw your ad for the truck and I'm wondering about the price
+  - what kind of mileage does it get
+  - we have a few of those on the lot in silver and in black
+  - are you looking to lease or to buy
+  - do you have a vehicle to trade in
+  - I'd like to upgrade to the bigger plan
+  - can you tell me about your warranty
+  - I'd like a large pepperoni pizza
+  - can I get a medium latte with oat milk
+  - I'm calling to get my test results
+  - I need a refill on my prescription
+  - we're doing a short survey about local elections
+  - hi mom just calling to see how the trip went
+  - did you watch the game last night
+  - what's the interest rate on a certificate of deposit
+  - I need a copy of my tax form
+  - is there parking near your office
+  - I'd like to add my wife to the policy
+  - I'm looking for a flight to Chicago
+  - do you allow pets in the rooms
+  - my furnace is making a strange noise
+  - I wanted to say thanks, the team did a wonderful job
+  - I'm with a supplier and I'd like to reach your purchasing department
+  - how do I make a donation
+  - what's the difference between the two models
+  - our promotion runs until the end of the month

@@ -1,0 +1,52 @@
+"""Topic models: training them, and following a call with them utterance by utterance."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sylbus.topics.belief import Belief, Evidence, Phrase
+from sylbus.topics.examples import OTHER, Example, span, text_transcripts
+from sylbus.topics.model import STARTER_PATH, TopicModel, starter_model
+from sylbus.topics.options import Options
+from sylbus.topics.readers import read_examples
+from sylbus.topics.storage import MAX_MODEL_BYTES
+
+if TYPE_CHECKING:
+    from sylbus.topics.evaluation import compare, evaluate, evaluate_model
+    from sylbus.topics.report import Report
+    from sylbus.topics.training import train
+
+__all__ = [
+    "MAX_MODEL_BYTES",
+    "OTHER",
+    "STARTER_PATH",
+    "Belief",
+    "Evidence",
+    "Example",
+    "Options",
+    "Phrase",
+    "Report",
+    "TopicModel",
+    "compare",
+    "evaluate",
+    "evaluate_model",
+    "read_examples",
+    "span",
+    "starter_model",
+    "text_transcripts",
+    "train",
+]
+
+# These bring in SciPy and Numba, which the live services must not pay for.
+_LAZY = {
+    "train": "training",
+    "compare": "evaluation",
+    "evaluate": "evaluation",
+    "evaluate_model": "evaluation",
+    "Report": "report",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

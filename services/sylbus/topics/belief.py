@@ -1,0 +1,102 @@
+"""What is believed of one call: a fold over its utterances' evidence."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sylbus.errors import InputError
+from sylbus.topics.calibration import Calibration, Doubles
+from sylbus.topics.features import Floats
+
+# "Now" forgets a channel's past by a factor of e for this much new evidence, in typical on-topic
+# utterances, and again for this many syllables about nothing in particular.
+_MEMORY_EVIDENCE = 1.5
+_MEMORY_SYLLABLES = 300
+_OVERLAP_SECONDS = 2.0  # evidence on two channels this close in time counts as simultaneous
+
+_FORMAT = b"\x01"
+_CHANNEL, _STRENGTH, _TIME, _SUMS = range(4)  # a channel's row; the sums are whole, then recent
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    first: int  # an inclusive span of the transcript's syllables
+    last: int
+    topic: str
+    weight: float  # 1 is as much as a typical on-topic utterance
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Evidence:
+    values: Floats  # for each trained topic, and then the number of syllables that counted
+    phrases: tuple[Phrase, ...] = ()
+
+
+class Belief:
+    """Channels are folded apart and joined in a fixed order, so interleaving changes no bit."""
+
+    def __init__(
+        self, topics: tuple[str, ...], columns: int, calibration: Calibration, state: bytes = b""
+    ) -> None:
+        self._topics = topics
+        self._calibration = calibration
+        self._width = columns + 1
+        self._whole = slice(_SUMS, _SUMS + self._width)
+        self._recent = slice(_SUMS + self._width, _SUMS + 2 * self._width)
+        if state and (state[:1] != _FORMAT or (len(state) - 1) % (8 * self._recent.stop)):
+            raise InputError("this call's state comes from another topic model or a newer Sylbus")
+        rows = np.frombuffer(state[1:], "<f8").reshape(-1, self._recent.stop).copy()
+        self._channels: dict[int, Doubles] = {int(row[_CHANNEL]): row for row in rows}
+
+    def add(self, channel: int, start: float, end: float, evidence: Evidence) -> None:
+        values = evidence.values
+        if len(values) != self._width:
+            raise InputError("this evidence comes from another topic model")
+        if not (syllables := float(values[-1])):
+            return
+        if (row := self._channels.get(channel)) is None:
+            row = self._channels[channel] = np.zeros(self._recent.stop, "<f8")
+            row[_CHANNEL] = channel
+        strength = max(float(values[:-1].max()), 0) / self._calibration.unit
+        kept = math.exp(-strength / _MEMORY_EVIDENCE - syllables / _MEMORY_SYLLABLES)
+        row[self._whole] += values
+        recent = row[self._recent]
+        recent *= kept
+        recent += values
+        row[_STRENGTH] = total = row[_STRENGTH] * kept + strength
+        if total:  # when, on average, the recent evidence was heard
+            row[_TIME] += ((start + end) / 2 - row[_TIME]) * strength / total
+
+    def to_bytes(self) -> bytes:
+        return _FORMAT + b"".join(row.tobytes() for row in self._rows())
+
+    def posteriors(self) -> dict[str, float]:
+        """What the call so far is about."""
+        return self._probabilities([row[self._whole] for row in self._rows()])
+
+    def now(self) -> dict[str, float]:
+        """What is being discussed at present."""
+        rows = self._rows()
+        sums = []
+        for row in rows:
+            # A quiet channel's past fades by the evidence that the others have given since.
+            since = sum(
+                other[_STRENGTH] * math.tanh(max(other[_TIME] - row[_TIME], 0) / _OVERLAP_SECONDS)
+                for other in rows
+            )
+            sums.append(row[self._recent] * math.exp(-since / _MEMORY_EVIDENCE))
+        return self._probabilities(sums)
+
+    def _rows(self) -> list[Doubles]:
+        return [self._channels[channel] for channel in sorted(self._channels)]
+
+    def _probabilities(self, sums: list[Doubles]) -> dict[str, float]:
+        if not sums:  # nothing heard: `other`, which is last, leads
+            share = 0.5 / len(self._topics)
+            return {**dict.fromkeys(self._topics, share), self._topics[-1]: 0.5 + share}
+        total = sum(sums[1:], sums[0])[None]
+        shares = self._calibration.probabilities(total[:, :-1], total[:, -1])[0].tolist()
+        if len(shares) > len(self._topics):  # `other` had examples, so it has a column too
+            shares[-2:] = [shares[-2] + shares[-1]]
+        return dict(zip(self._topics, shares, strict=True))

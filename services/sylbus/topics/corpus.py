@@ -1,0 +1,88 @@
+"""Examples as one sparse matrix of n-gram counts, made once and shared by every fold."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sylbus.progress import track
+from sylbus.topics.features import Floats, Grams, Keys, Sounds, locate, utterance_keys
+from sylbus.topics.weights import Weights, above_floor
+
+Matrix = Any  # a SciPy CSR array of float32
+Indexes = NDArray[np.intp]
+NO_TOPIC = -1  # the label of neutral speech
+
+
+@dataclass(frozen=True)
+class Document:
+    utterances: Sequence[Sounds]
+    label: int
+    group: int
+    copy: bool = False  # made from an example, with simulated errors
+
+
+class Corpus:
+    def __init__(self, documents: Sequence[Document], topics: int, grams: Grams) -> None:
+        self.documents = documents
+        self.topics = topics
+        self.grams = grams
+        self.labels = np.array([document.label for document in documents])
+        self.groups = np.array([document.group for document in documents])
+        self.copies = np.array([document.copy for document in documents])
+        self.starts = _offsets(len(document.utterances) for document in documents)
+        self.syllables = np.array([len(u) for d in documents for u in d.utterances], np.float32)
+        keys = [
+            utterance_keys(utterance, grams)
+            for document in track(documents, "Counting n-grams")
+            for utterance in document.utterances
+        ]
+        bounds = _offsets(map(len, keys)).astype(np.int32)
+        self.keys, columns = _number(np.concatenate(keys))
+        #: A row for each utterance; an n-gram that it repeats has an entry for each time.
+        self.counts: Matrix = sparse.csr_array(
+            (np.ones(len(columns), np.float32), columns, bounds), (len(keys), len(self.keys))
+        )
+
+    @cached_property
+    def totals(self) -> Matrix:
+        """The counts with a row for each document."""
+        rows = self.counts.shape[0]
+        parts = np.ones(rows, np.float32), np.arange(rows, dtype=np.int32)
+        return sparse.csr_array((*parts, self.starts.astype(np.int32))) @ self.counts
+
+    def lookup(self, keys: Keys) -> Matrix:
+        """A matrix that takes the corpus's n-grams to their rows among sorted `keys`."""
+        rows, found = locate(keys, self.keys)
+        entries = np.ones(found.sum(), np.float32), rows[found].astype(np.int32)
+        bounds = np.concatenate(([0], found.cumsum())).astype(np.int32)
+        return sparse.csr_array((*entries, bounds), (len(self.keys), len(keys)))
+
+    def evidence(self, weights: Weights, floor: float, documents: Indexes) -> list[Floats]:
+        """For each document, what `TopicModel.score` gives its utterances, a row for each."""
+        rows = [np.arange(self.starts[at], self.starts[at + 1]) for at in documents]
+        counts = self.counts[np.concatenate(rows)]
+        sums = counts @ self.lookup(weights.keys) @ weights.values()
+        keys = np.diff(counts.indptr).astype(np.float32)[:, None]
+        syllables = self.syllables[np.concatenate(rows)]
+        values = np.column_stack((above_floor(sums, keys, floor), syllables))
+        return np.split(values, _offsets(map(len, rows))[1:-1])
+
+
+def _offsets(sizes: Iterable[int]) -> Indexes:
+    return np.cumsum([0, *sizes])
+
+
+def _number(keys: Keys) -> tuple[Keys, NDArray[np.int32]]:
+    """As np.unique with return_inverse, in a third of the time and half of the memory."""
+    packed = keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint32)
+    packed.sort()
+    ordered = (packed >> np.uint64(32)).astype(np.uint32)
+    new = np.concatenate(([True], ordered[1:] != ordered[:-1]))
+    numbers = np.empty(len(keys), np.int32)
+    numbers[packed.astype(np.uint32)] = new.cumsum(dtype=np.int32) - 1
+    return ordered[new], numbers
