@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sylbus.audio import vad
+from sylbus.audio.keypad import erase_keys
 from sylbus.audio.pcm import Pcm
 
 _ONSET, _SUSTAIN = 0.5, 0.35  # the scores that start speech, and that keep it going
@@ -152,6 +153,7 @@ class Cutter:
         start, end = self._floor * self._size, min(frame * self._size, self.position)
         if self._last_voiced + 1 - self._onset >= _SHORTEST and not self._is_copy(start, end):
             rate, samples = self.sample_rate, self._samples(start, end)
+            erase_keys(samples, rate)
             self.clips.append(
                 Clip(self.channel, self._sequence, start / rate, end / rate, samples, rate)
             )

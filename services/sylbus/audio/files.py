@@ -1,5 +1,6 @@
 """Reads any recording through FFmpeg's libraries, in constant memory."""
 
+import itertools
 import logging
 import os
 import shutil
@@ -16,7 +17,7 @@ import numpy as np
 
 from sylbus.audio.cutter import Clip, Cutter, advance, together
 from sylbus.audio.pcm import Pcm, RawFormat
-from sylbus.audio.resample import working_rate
+from sylbus.audio.resample import samples_of, working_rate
 from sylbus.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 Source = str | os.PathLike[str] | IO[bytes]
 
+_HINT = "for audio without a header, state the format, as in --raw mulaw:8000:1"
 _BATCH_SECONDS = 8  # the voice detector is fastest on about this much at a time
 _LONGEST_GAP = 3600  # a longer jump in a file's timestamps is a fault, not a silence
 # Asterisk's headerless recordings state their format in their names.
@@ -55,12 +57,11 @@ def read_file(source: Source, raw: RawFormat | None = None) -> Iterator[Block]:
         if raw:
             options |= {"sample_rate": str(raw.sample_rate), "ch_layout": f"{raw.channels}c"}
         try:
-            container = av.open(file, "r", raw and raw.encoding, options, metadata_errors="ignore")
+            container = av.open(
+                file, "r", raw.encoding if raw else None, options, metadata_errors="ignore"
+            )
         except (av.FFmpegError, OSError):
-            raise InputError(
-                f"{name}: not a recording in a known format; if it has no header, "
-                "state its format, as in --raw mulaw:8000:1"
-            ) from None
+            raise InputError(f"{name}: not a recording in a known format; {_HINT}") from None
         stack.enter_context(container)
         try:
             yield from _blocks(_frames(container, name, head))
@@ -133,7 +134,7 @@ def _frames(container: "InputContainer", name: str, head: bytes) -> Iterator["Au
     import av
 
     if not container.streams.audio:
-        raise InputError("it has no sound track")
+        raise InputError(f"it has no sound track; {_HINT}")
     stream = container.streams.audio[0]
     decoder = stream.codec_context
     if decoder is None:
@@ -145,8 +146,8 @@ def _frames(container: "InputContainer", name: str, head: bytes) -> Iterator["Au
     for packet in container.demux(stream):
         try:
             frames = decoder.decode(packet)
-        except av.InvalidDataError:
-            bad += 1
+        except (av.InvalidDataError, av.error.PatchWelcomeError):
+            bad += not _is_pause(decoder.name, packet.size)
             continue
         good += len(frames)
         yield from frames
@@ -154,6 +155,11 @@ def _frames(container: "InputContainer", name: str, head: bytes) -> Iterator["Au
         raise InputError("its sound is damaged" if bad else "it holds no sound")
     if bad:
         log.warning("%s: %d damaged packets were left out", name, bad)
+
+
+def _is_pause(codec: str, size: int) -> bool:
+    """AMR marks silence with tiny packets that FFmpeg refuses; their time is filled like a gap."""
+    return codec.startswith("amr") and size <= 6
 
 
 def _true_codec(codec: str, head: bytes) -> str:
@@ -175,23 +181,22 @@ def _blocks(frames: Iterator["AudioFrame"]) -> Iterator[Block]:
 
     def convert(frame: "AudioFrame | None") -> Iterator[Block]:
         for out in resampler.resample(frame):
-            samples = np.frombuffer(out.planes[0], np.int16, out.samples * channels)
+            samples = samples_of(out)
             yield Block(samples.reshape(-1, channels).T, rate)
 
     resampler = av.AudioResampler("s16", first.layout, rate)
-    previous = first
+    kind, clock, timed = _kind(first), first.time or 0, True
     yield Block(np.zeros((channels, 0), np.int16), rate)  # a few samples may resample to none
-    yield from convert(first)
-    for frame in frames:
-        if _kind(frame) != _kind(previous):  # files that were joined end to end
+    for frame in itertools.chain([first], frames):
+        if _kind(frame) != kind:  # files that were joined end to end
             yield from convert(None)
-            resampler = av.AudioResampler("s16", first.layout, rate)
-        elif frame.time is not None and previous.time is not None:
-            gap = frame.time - previous.time - previous.samples / previous.sample_rate
-            if 0.1 < gap < _LONGEST_GAP:
-                for left in range(round(gap * rate), 0, -rate):
-                    yield Block(np.zeros((channels, min(left, rate)), np.int16), rate)
-        previous = frame
+            kind, resampler = _kind(frame), av.AudioResampler("s16", first.layout, rate)
+            timed = False  # the container still counts time at the old rate
+        elif timed and frame.time is not None and abs(gap := frame.time - clock) > 0.03:
+            clock += gap
+            for left in range(round(gap * rate) if gap < _LONGEST_GAP else 0, 0, -rate):
+                yield Block(np.zeros((channels, min(left, rate)), np.int16), rate)
+        clock += frame.samples / frame.sample_rate
         yield from convert(frame)
     yield from convert(None)
 

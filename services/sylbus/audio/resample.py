@@ -1,14 +1,24 @@
 """Changes of sample rate, through FFmpeg's resampler."""
 
+from typing import TYPE_CHECKING, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
 from sylbus.audio.pcm import Pcm
 
+if TYPE_CHECKING:
+    from av import AudioFrame
+
 
 def working_rate(source_rate: int) -> int:
     """Telephone audio stays at 8 kHz, which halves the work; no recognizer hears above 16 kHz."""
     return 8000 if source_rate <= 8000 else 16_000
+
+
+def samples_of(frame: "AudioFrame") -> Pcm:
+    """A 16-bit frame's interleaved samples."""
+    return cast(Pcm, frame.to_ndarray()[0])
 
 
 class Resampler:
@@ -29,8 +39,7 @@ class Resampler:
             frames += self._resampler.resample(frame)
         if last:
             frames += self._resampler.resample(None)
-        pieces = [np.frombuffer(frame.planes[0], np.int16, frame.samples) for frame in frames]
-        return np.concatenate([samples[:0], *pieces])
+        return np.concatenate([samples[:0], *map(samples_of, frames)])
 
 
 def prepare(samples: Pcm, from_rate: int, to_rate: int) -> NDArray[np.float32]:

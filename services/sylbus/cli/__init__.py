@@ -12,7 +12,7 @@ from sylbus.errors import SylbusError
 # Module in this package -> the commands that it defines, each under its own name.
 _MODULES = {
     "system": ("demo", "up", "serve", "status"),
-    "stream": ("send", "listen", "watch", "pause", "resume"),
+    "stream": ("send", "listen", "watch", "pause", "resume", "rtp"),
     "files": ("transcribe", "identify"),
     "training": ("train", "evaluate"),
     "models": ("topics",),
