@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sylbus.errors import InputError
-from sylbus.phonetics import Lexicon, load_lexicon
+from sylbus.phonetics import PHONES, Lexicon, load_lexicon
 
 UNITS = ("words", "syllables", "phones")
 SPECIALS = ("<unk>", "<s>", "</s>")
@@ -26,6 +26,14 @@ def tokenize(text: str, unit: str = "syllables", lexicon: Lexicon | None = None)
         return lexicon.spoken_words(text)
     syllables = lexicon.text_syllables(text)
     return syllables if unit == "syllables" else " ".join(syllables).split()
+
+
+def unit_of(vocabulary: Sequence[str]) -> str:
+    """What a model's tokens appear to be. Phones other than ARPAbet pass for words."""
+    tokens = vocabulary[len(SPECIALS) :]
+    if 2 * sum(" " in token for token in tokens) > len(tokens):
+        return "syllables"
+    return "phones" if set(PHONES).issuperset(tokens) else "words"
 
 
 def build_vocabulary(

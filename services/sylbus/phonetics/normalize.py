@@ -86,8 +86,8 @@ _SCALE = r"(?ai: (?:thousand|[mb]illion|trillion)\b|(?:k|m|bn?)\b)"
 _HALF = r" ?[AaPp](?:\.[Mm]\b\.?|[Mm]\b)"
 _AFTER_MONTH = "|".join(
     rf"(?<=\b{name} )"
-    for month in numbers.MONTHS
-    for name in (month.title(), month[:3].title(), month[:3].title() + r"\.")
+    for month in map(str.title, (*numbers.MONTHS, "sept"))
+    for name in (month, month + r"\.", month[:3], month[:3] + r"\.")
 )
 _AFTER_NUMBER = r"(?:(?<=\d)|(?<=\d ))"
 _UNIT = rf"(?ai:{'|'.join(unit for unit in _UNITS if unit.isalpha())})\b|[¢°]"
@@ -115,6 +115,7 @@ _NUMERIC: dict[str, _Rule] = {
     "day": (rf"(?:{_AFTER_MONTH})(?:[12]\d|3[01]|0?[1-9])\b(?![.,:]\d)", numbers.ordinal),
     "decade": (r"(?:\d\d)?\d0'?s\b", numbers.decade),
     "fraction": (r"(?<!/)(?:1/[234]|2/3|3/4)(?!/?\d)", _SYMBOLS.__getitem__),
+    "quantity": (r"\d{4,6}(?= (?:dollars|euros|pounds|miles|points)\b)", numbers.amount),
     "number": (_AMOUNT, numbers.number),
 }
 _SIGNS: dict[str, _Rule] = {
