@@ -2,7 +2,7 @@
 
     python -m benchmarks.ngram --data DIR [--lmplz PROGRAM]
 
-Needs the `kenlm` package. Its trainer, lmplz, is a separate program (conda-forge's `kenlm`).
+Needs the `kenlm` package. Its trainer, lmplz, is a separate program built from its source.
 """
 
 import argparse

@@ -31,6 +31,7 @@ def own(tmp_path):
         ("Cancel", "K AE N . S AH L"),
         ("extra", "EH K . S T R AH"),
         ("athlete", "AE TH . L IY T"),
+        ("outside", "AW T . S AY D"),
         ("idea", "AY . D IY . AH"),
         ("café", "K AH . F EY"),
         ("a.", "EY"),

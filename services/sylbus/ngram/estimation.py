@@ -55,7 +55,8 @@ def _kneser_ney(counts: Integers, context: Integers) -> Floats:
         estimated = r - (r + 1) * n[0] / (n[0] + 2 * n[1]) * n[1:] / n[:-1]
         if (estimated > 0).all():
             discounts[1:] = estimated
-    return (counts - discounts[np.minimum(counts, 3)]) / _totals(counts, context)
+    shares: Floats = (counts - discounts[np.minimum(counts, 3)]) / _totals(counts, context)
+    return shares
 
 
 def _witten_bell(counts: Integers, context: Integers) -> Floats:

@@ -24,10 +24,8 @@ _ASCII_WORD = re.compile("[a-z]+(?:'[a-z]+)*")
 _CHUNK = re.compile(r"\w(?:\S*[\w+#])?")
 _DIGITS = re.compile(r"\d+")
 _PUNCTUATION = str.maketrans("\u2018\u2019\u02bc\u2010\u2011\u2013\u2212\xa0\u202f", "'''----  ")
-_LIGATURES = str.maketrans(
-    {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th"}
-    | {"\u0131": "i", **dict.fromkeys(range(0x300, 0x370), "")}
-)
+_ACCENTS = str.maketrans("øłđ\u0131", "oldi", "".join(map(chr, range(0x300, 0x370))))
+_DIGRAPHS = str.maketrans({"ß": "ss", "æ": "ae", "œ": "oe", "ð": "th", "þ": "th"})
 
 _ABBREVIATIONS = {
     "mr": "mister", "mrs": "missus", "dr": "doctor", "prof": "professor", "jr": "junior",
@@ -59,7 +57,7 @@ def fold(word: str) -> str:
     if word.isascii():
         return word
     bare = unicodedata.normalize("NFKD", word.translate(_PUNCTUATION)).lower()
-    return unicodedata.normalize("NFC", bare.translate(_LIGATURES))
+    return unicodedata.normalize("NFC", bare.translate(_ACCENTS).translate(_DIGRAPHS))
 
 
 def foreign_fold(word: str) -> str:

@@ -17,7 +17,9 @@ PHONES = tuple(
 
 _LONGEST_CLUSTER = 3
 _GOOD_ONSET, _GOOD_CODA, _BAD_ONSET, _BAD_CODA = 0, 1, 4, 5  # cost of each consonant
-_OFTEN = 1 / 5000  # the share of a dictionary's words that makes a cluster good
+# The share of a dictionary's words that makes a cluster good. In CMUdict it falls between the
+# rarest common English onset (S P L) and those of foreign names (G Y, T S).
+_OFTEN = 1 / 4000
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import wave
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,7 @@ def check_transcript(transcript: Transcript, seconds: float, gives_words: bool) 
     tracks = (transcript.words, transcript.syllables, transcript.alternative)
     for track in tracks:
         assert all(0 <= t.start <= t.end <= seconds + _SLACK for t in track), "outside the clip"
-        assert all(a.start <= b.start for a, b in pairwise(track)), "out of order"
+        assert [t.start for t in track] == sorted(t.start for t in track), "out of order"
         assert all(0 <= t.confidence <= 1 for t in track), "confidence is from 0 to 1"
     for syllable in (*transcript.syllables, *transcript.alternative):
         assert syllable.phones.split(" ") == syllable.phones.split(), 'phones are as "K AA R"'
