@@ -1,6 +1,7 @@
 """Finds a Whisper checkpoint, in a folder or on the Hugging Face hub, and reads it."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,11 @@ def download(name: str) -> Path:
     """The checkpoint's folder in the hub's cache."""
     import huggingface_hub as hub
     from huggingface_hub import errors
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
+        if not sys.stderr.isatty():
+            disable_progress_bars()
         # One request without retries, so that an unreachable hub is reported at once.
         hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=_HUB_SECONDS)
         return Path(hub.snapshot_download(name, allow_patterns=_FILES + _WEIGHTS))
@@ -45,7 +49,7 @@ class Checkpoint:
 
         self.folder = folder
         self.config: dict[str, Any] = self._json("config.json")
-        if self.config.get("model_type") != "whisper":
+        if not isinstance(self.config, dict) or self.config.get("model_type") != "whisper":
             raise InputError(f"{folder} is not a Whisper checkpoint in the Transformers format")
         files = [safe_open(path, "np") for path in _weight_files(folder)]
         if not files:

@@ -17,8 +17,7 @@ from sylbus.recognizers.whisper.vocabulary import Vocabulary
 @dataclass(slots=True)
 class Hypothesis:
     limit: int  # more tokens than anyone could say in the time
-    no_speech: float = 0.0
-    sound: float = 0.0  # the probability that the text opens as "[Music]" does
+    no_speech: float  # Whisper's own estimate
     tokens: list[int] = field(default_factory=list)
     probabilities: list[float] = field(default_factory=list)
 
@@ -40,9 +39,9 @@ class Decoder:
     def decode(self, encoded: Sequence[Floats]) -> list[Hypothesis]:
         vocabulary, prompt = self.vocabulary, len(self.vocabulary.prompt)
         rate = 10 if vocabulary.english else 20  # tokens a second
-        results = [Hypothesis(8 + int(len(x) * FRAME_SECONDS * rate)) for x in encoded]
+        limits = [8 + int(len(x) * FRAME_SECONDS * rate) for x in encoded]
         heard = [self.listen(x) for x in encoded]
-        starts = np.cumsum([0, *(prompt + result.limit for result in results)])
+        starts = np.cumsum([0, *(prompt + limit for limit in limits)])
         past = np.empty((len(self._blocks), starts[-1], 2 * encoded[0].shape[1]), np.float32)
 
         def step(clips: list[int], position: int, tokens: list[int]) -> Floats:
@@ -63,8 +62,7 @@ class Decoder:
 
         live = list(range(len(encoded)))
         x = step(live, 0, vocabulary.prompt * len(live))
-        for result, estimate in zip(results, vocabulary.no_speech(x[::prompt].copy()), strict=True):
-            result.no_speech = estimate
+        results = list(map(Hypothesis, limits, vocabulary.no_speech(x[::prompt].copy())))
         x, position = x[prompt - 1 :: prompt].copy(), prompt
         while True:
             choices = zip(live, vocabulary.choose(x), strict=True)
@@ -76,9 +74,9 @@ class Decoder:
 
     def _extend(self, result: Hypothesis, token: int, probability: float, sound: float) -> bool:
         """Adds a token, and says whether the text goes on."""
-        if not result.tokens:
-            result.sound = sound
-        if token == self.vocabulary.end:
+        # Either sign alone is common in speech; together they set noise and music apart.
+        silent = not result.tokens and result.no_speech > 0.4 and result.no_speech + sound > 0.9
+        if silent or token == self.vocabulary.end:
             return False
         result.tokens.append(token)
         result.probabilities.append(probability)

@@ -1,43 +1,121 @@
-"""The `whisper` recognizer."""
+"""The `whisper` recognizer: words from Whisper's decoder, checked and timed by a phone head."""
 
-import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 
-from sylbus.phonetics import Lexicon, load_lexicon, transcript_from_text
+from sylbus.phonetics import Lexicon, load_lexicon
 from sylbus.recognizers.base import Recognizer, Samples
+from sylbus.recognizers.syllable.align import align
+from sylbus.recognizers.syllable.head import load_head
+from sylbus.recognizers.syllable.search import SyllableSearch
 from sylbus.recognizers.whisper.cache import DEFAULT_CHECKPOINT
-from sylbus.recognizers.whisper.decoder import Decoder
+from sylbus.recognizers.whisper.decoder import Decoder, Hypothesis
 from sylbus.recognizers.whisper.encoder import Encoder
+from sylbus.recognizers.whisper.kernels import Floats
+from sylbus.recognizers.whisper.mel import RATE, log_mel
 from sylbus.recognizers.whisper.pieces import split
+from sylbus.recognizers.whisper.wording import Wording, before_loop, estimate_times
 from sylbus.transcript import Transcript
+
+_SHORTEST = RATE // 20  # samples; no word is shorter
+_SILENCE = 2e-4  # from peak to peak: a few steps of 16-bit audio
 
 
 class WhisperRecognizer(Recognizer):
-    batch_size = 8
+    batch_size = 16
 
-    def __init__(self, checkpoint=DEFAULT_CHECKPOINT, *, threads=1, language="en", lexicon=None):
+    def __init__(
+        self,
+        checkpoint: str = DEFAULT_CHECKPOINT,
+        *,
+        threads: int = 1,
+        language: str = "en",
+        lexicon: Lexicon | Path | None = None,
+    ) -> None:
+        self._lexicon = lexicon if isinstance(lexicon, Lexicon) else load_lexicon(lexicon, language)
         self._encoder = Encoder(checkpoint)
         self._decoder = Decoder(self._encoder.model, language)
-        self._lexicon = lexicon if isinstance(lexicon, Lexicon) else load_lexicon(lexicon, language)
+        english = self._decoder.vocabulary.english
+        self._head = load_head(self._encoder.fingerprint) if english else None
+        self._search = SyllableSearch() if self._head else None
+        self._threads = max(threads, 1)
+        # Loads the compiled kernels now, so that the first call does not wait for them.
+        self._decode([np.sin(np.arange(_SHORTEST, dtype=np.float32))])
 
     def recognize(self, clips: Sequence[Samples]) -> list[Transcript]:
-        pieces = [(i, p) for i, clip in enumerate(clips) for _, p in split(clip) if np.any(p)]
-        texts = [b""] * len(clips)
-        for first in range(0, len(pieces), self.batch_size):
-            owners, batch = zip(*pieces[first : first + self.batch_size], strict=True)
-            encoded = [x for (x,) in self._encoder.encode(batch, [self._encoder.n_layers])]
-            for i, h in zip(owners, self._decoder.decode(encoded), strict=True):
-                if (
-                    h.no_speech < 0.6
-                    and h.tokens
-                    and math.exp(np.mean(np.log(h.probabilities))) > 0.2
-                ):
-                    texts[i] += b"".join(map(self._decoder.vocabulary.spell, h.tokens))
-        return [
-            transcript_from_text(
-                text.decode(errors="ignore").strip(), 0, len(clip) / 16000, lexicon=self._lexicon
-            )
-            for text, clip in zip(texts, clips, strict=True)
+        pieces = [
+            (index, offset, piece)
+            for index, clip in enumerate(clips)
+            for offset, piece in split(np.nan_to_num(clip, posinf=1, neginf=-1))
+            if len(piece) >= _SHORTEST and np.ptp(piece) > _SILENCE
         ]
+        size = min(self.batch_size, -(-len(pieces) // self._threads)) or 1
+        batches = [[p for *_, p in pieces[i : i + size]] for i in range(0, len(pieces), size)]
+        with ThreadPoolExecutor(self._threads) as pool:
+            decoded = (pool.map if self._threads > 1 else map)(self._decode, batches)
+            transcripts = [transcript for batch in decoded for transcript in batch]
+        parts: list[list[Transcript]] = [[] for _ in clips]
+        for (index, offset, _), transcript in zip(pieces, transcripts, strict=True):
+            parts[index].append(transcript.shifted(offset) if offset else transcript)
+        return [_join(transcripts) for transcripts in parts]
+
+    def _decode(self, clips: list[Samples]) -> list[Transcript]:
+        encoder, head = self._encoder, self._head
+        mels = [log_mel(clip, encoder.n_mels) for clip in clips]
+        encoded, phones = [], []
+        for mel in mels:
+            *states, last = encoder.encode_mel(
+                mel, [*(head.layers if head else ()), encoder.n_layers]
+            )
+            encoded.append(last)
+            phones.append(head.log_probs(states) if head else None)
+        durations = [len(clip) / RATE for clip in clips]
+        return list(map(self._finish, self._decoder.decode(encoded), mels, phones, durations))
+
+    def _finish(
+        self, hypothesis: Hypothesis, mel: Floats, phones: Floats | None, duration: float
+    ) -> Transcript:
+        if not hypothesis.tokens:
+            return Transcript()
+        tokens, probabilities = hypothesis.tokens, hypothesis.probabilities
+        if len(tokens) == hypothesis.limit:
+            tokens = tokens[: before_loop(tokens)]
+        spelled = [self._decoder.vocabulary.spell(token) for token in tokens]
+        wording = Wording(spelled, probabilities, self._lexicon)
+        alignment = None if phones is None else align(phones, wording.phones)
+        if (
+            not wording.words
+            or geometric_mean(p + 1e-9 for p in probabilities[: len(tokens)]) < 0.15
+        ):
+            transcript = Transcript()
+        elif alignment is None:
+            starts, ends = estimate_times(mel, len(wording.phones))
+            transcript = wording.timed(starts.clip(max=duration), ends.clip(max=duration))
+        else:
+            starts, ends = alignment.starts.clip(max=duration), alignment.ends.clip(max=duration)
+            transcript = wording.timed(starts, ends, alignment.scores)
+        if self._search is None or phones is None:
+            return transcript
+        return replace(transcript, alternative=self._search.decode(phones, duration))
+
+
+def _join(parts: list[Transcript]) -> Transcript:
+    """One transcript from those of a clip's pieces."""
+    if len(parts) == 1:
+        return parts[0]
+    before = np.cumsum([0, *(len(part.words) for part in parts)]).tolist()
+    return Transcript(
+        " ".join(part.text for part in parts if part.text),
+        tuple(word for part in parts for word in part.words),
+        tuple(
+            replace(syllable, word=count + syllable.word)
+            for part, count in zip(parts, before, strict=False)
+            for syllable in part.syllables
+        ),
+        tuple(syllable for part in parts for syllable in part.alternative),
+    )

@@ -118,6 +118,9 @@ def product(rows: int) -> Any:
 
     def emit(c: Code, x: Any, panel: Any, blocks: Any, out: Any, stride: Any) -> None:
         b = c.b
+        # Summed in a local copy, which unlike the output is aligned and contiguous.
+        places = [c.at(out, (row, stride), (part, 32)) for row in range(rows) for part in range(4)]
+        results = [c.variable(c.load(place, F32, 8)) for place in places]
         with c.loop(blocks) as block:
             tile = c.at(panel, (block.index, TILE))
             records = [c.at(x, (block.index, CHUNK * RECORD), (row, RECORD)) for row in range(rows)]
@@ -142,8 +145,10 @@ def product(rows: int) -> Any:
                     odd = b.bitcast(b.load(total), Vector(I32, 8))
                     for part, whole in enumerate((b.shl(odd, c.splat(I32(16), 8)), odd), 2 * half):
                         scales = c.load(c.at(tile, (PANEL, BLOCK), (part, 32)), F32, 8)
-                        place = c.at(out, (row, stride), (part, 32))
+                        result = results[4 * row + part]
                         value = b.fmul(b.sitofp(whole, scale.type), scales)
-                        c.store(place, c.math("fmuladd", value, scale, c.load(place, F32, 8)))
+                        b.store(c.math("fmuladd", value, scale, b.load(result)), result)
+        for place, result in zip(places, results, strict=True):
+            c.store(place, b.load(result))
 
     return inlined(emit)

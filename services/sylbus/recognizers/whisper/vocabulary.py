@@ -4,9 +4,12 @@ The output layer outweighs the rest of base's decoder, and reading it is what ta
 for English a low-rank copy of it names a few hundred candidates, and only those are scored in full.
 """
 
+import re
+
 import numpy as np
 
 from sylbus.errors import InputError
+from sylbus.phonetics.lexicon import is_english
 from sylbus.recognizers.whisper import kernels
 from sylbus.recognizers.whisper.kernels import Floats, Integers
 from sylbus.recognizers.whisper.model import Model
@@ -19,6 +22,7 @@ _MULTILINGUAL = 51865  # the smallest vocabulary that has the language tokens
 class Vocabulary:
     def __init__(self, model: Model, language: str) -> None:
         special = model.facts["special"]
+        language = "en" if is_english(language) else re.split("[-_]", language.lower())[0]
         task = [language, "transcribe"] if model.facts["vocab_size"] >= _MULTILINGUAL else []
         if language != "en" and not (task and language in special and len(language) <= 3):
             raise InputError(f"this Whisper checkpoint has no language {language!r}")
