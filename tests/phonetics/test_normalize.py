@@ -55,6 +55,8 @@ SAID = {
     "the U.S.A., S-M-I-T-H": "the u s a. s m i t h",
     "My ID is AB12": "my i d is a. b twelve",
     "an ATM under GDPR": "an atm under g d p r",
+    "two IDs for COVID": "two i d's for covid",
+    "3-5 business days": "three to five business days",
     "GIVE IT TO US": "give it to us",
     "bob@example.com & co": "bob at example dot com and co",
     "": "",

@@ -77,6 +77,12 @@ def test_what_is_no_fault_of_the_clip_asks_the_caller_to_wait(tmp_path):
         assert recognizer.recognize([clip(10)])[0].text == "Clip 10"
 
 
+def test_closing_frees_a_waiting_caller_without_blaming_its_clip():
+    with ThreadPoolExecutor(1) as pool, load_recognizer("fickle", isolated=True) as recognizer:
+        waiting = pool.submit(recognizer.recognize, [clip(HANG)])
+    assert isinstance(waiting.exception(), UnavailableError)
+
+
 def test_even_a_stuck_engine_dies_with_its_light_parent():
     script = f"""
 import sys, numpy

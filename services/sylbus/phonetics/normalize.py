@@ -74,7 +74,7 @@ def _abbreviation(token: str) -> str:
     return _ABBREVIATIONS[fold(token)]
 
 
-def _years(token: str) -> str:
+def _range(token: str) -> str:
     return " to ".join(map(numbers.number, token.split("-")))
 
 
@@ -103,7 +103,11 @@ _NUMERIC: dict[str, _Rule] = {
         numbers.clock,
     ),
     "price": (rf"{_AMOUNT} ?{_SIGN}(?! ?\.?\d)", numbers.money),
-    "years": (r"(?:19|20)\d\d-(?:19|20)\d\d(?![- ]?\d)", _years),
+    "years": (r"(?:19|20)\d\d-(?:19|20)\d\d(?![- ]?\d)", _range),
+    "range": (
+        r"(?<!-)\d\d?-\d\d?(?= (?:business|working|minute|hour|day|week|month|year))",
+        _range,
+    ),
     # Seven digits or more in groups: a phone, card or account number.
     "groups": (
         r"(?=(?:[-. )]{0,2}\d){7})(?:\d+(?:(?:\) ?|-| \(?)\d+)+|\d+(?:\.\d+){2,})(?![,:]?\d)",
@@ -147,6 +151,7 @@ _WORDS: dict[str, _Rule] = {
         r"|(?<=\d)[A-Z]{1,4}\b",
         _spell,
     ),
+    "plural": (r"[A-Z]{2,3}s\b", lambda token: _spell(token[:-1]) + "'s"),
     "capitals": (r"[A-Z]{2,5}(?![\w'])", _spell),
 }
 _SAY = {name: say for name, (_, say) in (_NUMERIC | _SIGNS | _WORDS).items()}
@@ -201,7 +206,8 @@ def english_spans(text: str, listed: Container[str], offset: int = 0) -> Iterato
 def _is_initialism(token: str, listed: Container[str], shouting: bool) -> bool:
     if token in _INITIALISMS:
         return not shouting
-    return token.lower() not in listed and (len(token) <= 3 or not shouting)
+    sayable = len(token) > 3 and (shouting or re.search("[AEIOU][^AEIOU]+[AEIOU]", token))  # COVID
+    return not sayable and token.lower() not in listed
 
 
 _FOREIGN_WORD = re.compile(rf"{_WORD.pattern}|\d")

@@ -26,7 +26,8 @@ _EXIT_SECONDS = 2
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, threads: int) -> None:
+        path = os.pathsep.join(map(str, sys.path))
         self._channel, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
@@ -35,7 +36,7 @@ class _Child:
                 stdin=subprocess.PIPE,  # the child ends when this closes
                 stdout=2,  # an engine's chatter must not mix with JSON Lines
                 process_group=0,  # Ctrl-C is for the parent, which may want to finish its batch
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                env={"OPENBLAS_NUM_THREADS": str(threads), **os.environ, "PYTHONPATH": path},
             )
         self.stop = weakref.finalize(self, self._stop, self.process, self._channel)
 
@@ -89,12 +90,13 @@ class IsolatedRecognizer(Recognizer):
         self._deadline = Deadline()
         self._lock = threading.Lock()
         self._closed = False
+        self._threads = threads
         path = lexicon and str(lexicon)
         self._settings = {"spec": spec, "threads": threads, "language": language, "lexicon": path}
         self._start(math.inf)
 
     def _start(self, seconds: float) -> None:
-        self._child = _Child()
+        self._child = _Child(self._threads)
         reply = self._child.ask(self._settings, b"", seconds)
         if "error" in reply:
             self._child.stop()
@@ -109,15 +111,22 @@ class IsolatedRecognizer(Recognizer):
         samples = b"".join(np.ascontiguousarray(clip, np.float32).data for clip in clips)
         seconds = self._deadline.seconds(clips, self.sample_rate)
         with self._lock:
-            if self._closed:
-                raise errors.UnavailableError("the recognizer is closed")
+            self._check_open()
             if self._child.process.poll() is not None:
                 self._restart()
-            reply = self._child.ask({"lengths": [len(clip) for clip in clips]}, samples, seconds)
+            try:
+                reply = self._child.ask({"lengths": list(map(len, clips))}, samples, seconds)
+            except RecognizerError:
+                self._check_open()  # closing it from another thread is no fault of the clips
+                raise
         if "error" in reply:
             unavailable = reply["kind"] == errors.UnavailableError.__name__
             raise (errors.UnavailableError if unavailable else RecognizerError)(reply["error"])
         return [unpack(fields) for fields in reply["transcripts"]]
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise errors.UnavailableError("the recognizer is closed")
 
     def _restart(self) -> None:
         self._child.stop()

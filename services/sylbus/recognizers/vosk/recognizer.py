@@ -35,8 +35,8 @@ class VoskRecognizer(Recognizer):
             raise InputError(f"Vosk cannot load the model in {folder}") from None
         self.sample_rate = _sample_rate(folder)
         known = sum(self._model.vosk_model_find_word(word) >= 0 for word in _ENGLISH)
-        if is_english(language) and 2 * known < len(_ENGLISH):
-            language = "und"  # undetermined: English sounds would be wrong
+        if language == "en" and 2 * known < len(_ENGLISH):
+            language = "und"  # only the default, so English sounds would be wrong; "en-US" insists
         self._lexicon = load_lexicon(lexicon, language)
 
     def recognize(self, clips: Sequence[Samples]) -> list[Transcript]:
