@@ -57,6 +57,7 @@ def from_phones(syllables):
         ),
         ("five five five one|It costs $25 for two weeks.", "# # # #|It costs $25 for two weeks."),
         ("It's 42, did you get that?", "It's #, did you get that?"),
+        ("It's a four|then a one|I've got one", "It's a #|then a #|I've got #"),
         ("4111111111111111 dollars", "# dollars"),
         ("four thousand|twelve thirty four", "# #|# # #"),
     ],
@@ -74,6 +75,7 @@ def test_numbers_are_masked_from_the_first_group(spoken, shown):
         "Between $25 and $35.|Three to five business days.|A hundred and twenty five dollars.",
         "I bought a 2017 Ford in 2019.|We open at 9:30 on the twenty first.|At ten thirty a.m.",
         "I want to go to the bank for a loan too.|One of my two sons has it.|A table for two.",
+        "Do you take Mastercard too?|What is this card for?|Yes, I've got one.",
         "A twelve ounce double shot latte.|No one came.|Have a good one.",
     ],
 )

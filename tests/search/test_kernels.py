@@ -17,13 +17,12 @@ phrases = st.lists(st.sampled_from(["a", "car", "card", "art", "target", "market
 
 def plain_cost(columns, pattern, costs):
     codes, words = [*columns["code"].tolist(), 0], columns["word"].tolist()
-    deleted = np.cumsum(pattern[:, 2]).tolist()
+    deleted = np.cumsum(pattern[:, 3]).tolist()
     cells, best = [np.inf] * len(pattern), np.inf
     for j, word in enumerate(words):
         table, opening = costs.table[codes[j] >> 2].tolist(), costs.edges[codes[j] & 3]
         diagonals = [opening, *(min(c, opening + d) for c, d in zip(cells, deleted, strict=True))]
-        for i, (phone, own, deletion) in enumerate(pattern.tolist()):
-            following = int(pattern[min(i + 1, len(pattern) - 1), 1])
+        for i, (phone, own, following, deletion) in enumerate(pattern.tolist()):
             cells[i] = min(
                 diagonals[i] + table[word == own][phone],
                 cells[i] + table[word == following][GAP],

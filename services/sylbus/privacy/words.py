@@ -51,7 +51,8 @@ _UNITS = _set(
 )
 _ORDINALS = _set("first third fourth fifth sixth seventh eighth ninth")
 _BEFORE_PRONOUN = _set(
-    "a the this that which no any every each another other new old good same right last first next"
+    "the this that which no any every each another other new old good same right last first next "
+    "have got"
 )
 
 
@@ -64,7 +65,7 @@ def find_digits(
     percentage or a time of day.
     """
     found: set[int] = set()
-    cue = next((i for i, word in enumerate(words) if word in _CUES), len(words))
+    cue = next((i for i, word in enumerate(words) if has_cue([word])), len(words))
     for run in _runs(words, amounts):
         if found:
             suspicion = Suspicion.READING
@@ -76,7 +77,7 @@ def find_digits(
 
 
 def has_cue(words: Sequence[str]) -> bool:
-    return not _CUES.isdisjoint(words)
+    return any(word.removesuffix("'s") in _CUES for word in words)
 
 
 def _runs(words: Sequence[str], amounts: Collection[int]) -> Iterator[list[int]]:
@@ -94,9 +95,9 @@ def _runs(words: Sequence[str], amounts: Collection[int]) -> Iterator[list[int]]
 
 def _is_secret(words: Sequence[str], run: list[int], pause: bool, suspicion: Suspicion) -> bool:
     shape = "".join(_SHAPES[words[i]] for i in run)
-    before = words[run[0] - 1] if run[0] else ""
+    before = next((w for w in words[max(run[0] - 2, 0) : run[0]][::-1] if w != "a"), "")
     after = words[run[-1] + 1 : run[-1] + 6]
-    introduced = not before or before in _INTRODUCERS or before in _CUES
+    introduced = not before or before in _INTRODUCERS
     last = _FILLERS.issuperset(after)
     number = shape.strip(_HOMOPHONES)
     if not number:
@@ -107,18 +108,18 @@ def _is_secret(words: Sequence[str], run: list[int], pause: bool, suspicion: Sus
     if len(shape) - len(number) > 2 or "xd" in shape:
         return True
 
-    ends = pause or last
+    ends, introduced = pause or last, introduced or has_cue([before])
     spoken = [words[i] for i in run if _SHAPES[words[i]] not in _HOMOPHONES]
     between = set(words[run[0] : run[-1]])
     is_range = between & {"to", "and"} and re.fullmatch(f"{_TENS}[hk]?s?{_TENS}[hk]?", number)
     is_time = _TIME_OR_YEAR.fullmatch(number)
-    if not ends and _counts_something(after, number):
-        if is_range or _CARDINAL.fullmatch(number) or (is_time and suspicion < Suspicion.READING):
-            return False
-    elif spoken == ["one"] and (before in _BEFORE_PRONOUN or after[:1] == ["of"]):
+    usual = is_range or _CARDINAL.fullmatch(number) or (is_time and suspicion < Suspicion.READING)
+    if usual and not ends and _counts_something(after, number):
         return False
     if suspicion == Suspicion.READING:
-        return True
+        return spoken != ["one"] or (ends and introduced) or not _is_pronoun(before, after)
+    if spoken == ["one"] and _is_pronoun(before, after):
+        return False
     if _SHORT.fullmatch(number) or is_range:
         if suspicion == Suspicion.NONE or spoken == ["one"]:
             return introduced and ends
@@ -126,6 +127,10 @@ def _is_secret(words: Sequence[str], run: list[int], pause: bool, suspicion: Sus
     if is_time:
         return suspicion == Suspicion.CUED or (introduced and ends)
     return True
+
+
+def _is_pronoun(before: str, after: Sequence[str]) -> bool:
+    return before in _BEFORE_PRONOUN or after[:1] == ["of"]
 
 
 def _counts_something(after: Sequence[str], number: str) -> bool:

@@ -73,7 +73,8 @@ class Costs:
     def deletions(self) -> NDArray[np.int64]:
         """For each query phone, the cost of no column holding it."""
         cost = self.weights["delete"] + self.weights["delete_phone"] * self.sounds[:GAP, GAP]
-        return np.ceil(cost * UNIT).astype(np.int64)
+        whole: NDArray[np.int64] = np.ceil(cost * UNIT).astype(np.int64)
+        return whole
 
     @cached_property
     def edges(self) -> NDArray[np.int64]:

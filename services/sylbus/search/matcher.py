@@ -8,23 +8,24 @@ from sylbus.search.columns import TICKS, Columns, phone_ids, word_hash
 from sylbus.search.costs import COST_PER_PHONE, GAP, Costs
 from sylbus.search.query import Query
 
-# A row for each phone of a query: its id, its word's hash, and the cost of deleting it.
+# A row for each phone of a query: its id, its word's hash, the next phone's (a skipped column
+# counts as part of the word that follows it), and the cost of deleting it.
 Pattern = NDArray[np.int64]
 NO_WORD = 255
 # A cell holds its cost above the column where its path began, so that one comparison serves both.
 _SHIFT = 32
 _START = (1 << _SHIFT) - 1
 _FAR = 1 << 60
+_FETCHED = 64
 
 
 def to_pattern(query: Query, costs: Costs) -> Pattern:
-    deletions = costs.deletions.tolist()
-    rows = [
-        (phone, word_hash(word) if word else NO_WORD, deletions[phone])
-        for syllable, word in zip(query.syllables, query.words, strict=True)
-        for phone in phone_ids(syllable)
-    ]
-    return np.array(rows, np.int64)
+    phones: list[int] = []
+    words: list[int] = []
+    for syllable, word in zip(query.syllables, query.words, strict=True):
+        phones += phone_ids(syllable)
+        words += [word_hash(word) if word else NO_WORD] * len(phone_ids(syllable))
+    return np.array([phones, words, [*words[1:], NO_WORD], costs.deletions[phones]]).T.copy()
 
 
 def to_score(cost: int, phones: int) -> float:
@@ -56,35 +57,33 @@ def best_match(
 
     Rows whose cost is past the bound can never come back under it, and are not computed.
     """
-    phones = len(pattern)
+    # Unsigned indexes spare the compiler a check for negative ones.
+    phones, one = np.uint64(len(pattern)), np.uint64(1)
     limit = (bound + 1) << _SHIFT
     best, best_end = limit, low
-    active = 0  # cells[:active] hold the paths that end before this column
+    active = np.uint64(0)  # cells[:active] hold the paths that end before this column
     for j in range(low, high):
-        column = columns[j]
-        costs = table[column.code >> 2]
-        opening = (edges[column.code & 3] << _SHIFT) + j
+        column = columns[np.uint64(j)]
+        symbol, word = np.uint64(column.code >> 2), column.word
+        opening = (edges[np.uint64(column.code & 3)] << _SHIFT) + j
         diagonal, cell = opening, _FAR
-        reached = 0
-        for i in range(phones):
-            same = np.int64(column.word == pattern[i, 1])
-            deletion = pattern[i, 2] << _SHIFT
+        i = reached = np.uint64(0)
+        while i < phones and (i < active or min(diagonal, cell) < limit):
+            own, following = np.uint64(word == pattern[i, 1]), np.uint64(word == pattern[i, 2])
+            replace = int(table[symbol, own, np.uint64(pattern[i, 0])]) << _SHIFT
+            skip = int(table[symbol, following, GAP]) << _SHIFT
+            deletion = pattern[i, 3] << _SHIFT
             before = cells[i] if i < active else _FAR
-            cell = min(cell + deletion, diagonal + (np.int64(costs[same, pattern[i, 0]]) << _SHIFT))
-            # A skipped column counts as part of the word that follows it.
-            same = np.int64(column.word == pattern[min(i + 1, phones - 1), 1])
-            cell = min(cell, before + (np.int64(costs[same, GAP]) << _SHIFT))
+            cell = min(min(diagonal + replace, before + skip), cell + deletion)
             cells[i] = cell
             opening += deletion
             diagonal = min(before, opening)
-            if cell < limit:
-                reached = i + 1
-            elif i >= active and diagonal >= limit:
-                break
+            i += one
+            reached = i if cell < limit else reached
         active = reached
         if reached == phones:
             edge = columns[j + 1].code & 3 if j + 1 < len(columns) else 0
-            total = cells[phones - 1] + (edges[3 + edge] << _SHIFT)
+            total = cell + (edges[3 + edge] << _SHIFT)
             if total >> _SHIFT < best >> _SHIFT:
                 best, best_end = total, j + 1
     return best >> _SHIFT, best & _START, best_end
@@ -134,12 +133,23 @@ def check_groups(
     """For each utterance, whether it touches a group of columns that has a match around it."""
     chosen = np.zeros(len(bounds) - 1, np.bool_)
     cells = np.empty(len(pattern), np.int64)
-    for group in groups:
-        first = group_ends[group - 1] if group else 0
-        low, high = max(first - back, 0), min(group_ends[group] + ahead, bounds[-1])
-        if best_match(columns, low, high, pattern, table, edges, bound, cells)[0] <= bound:
-            utterance = max(np.searchsorted(bounds, low, "right") - 1, 0)
-            while utterance < len(chosen) and bounds[utterance] < high:
-                chosen[utterance] = True
-                utterance += 1
+    windows = np.empty((_FETCHED, 2), np.int64)
+    for batch in range(0, len(groups), _FETCHED):
+        # A first look at many windows lets their cache misses overlap.
+        count = 0
+        for group in groups[batch : batch + _FETCHED]:
+            low = max((group_ends[group - 1] if group else 0) - back, 0)
+            high = min(group_ends[group] + ahead, bounds[-1])
+            codes = 0
+            for j in range(low, high):
+                codes |= columns[np.uint64(j)].code
+            windows[count, 0], windows[count, 1] = low, high
+            count += codes > 0
+        for n in range(count):
+            low, high = windows[n, 0], windows[n, 1]
+            if best_match(columns, low, high, pattern, table, edges, bound, cells)[0] <= bound:
+                utterance = max(np.searchsorted(bounds, low, "right") - 1, 0)
+                while utterance < len(chosen) and bounds[utterance] < high:
+                    chosen[utterance] = True
+                    utterance += 1
     return chosen

@@ -61,6 +61,7 @@ class Watchlist(Generic[Rule]):
         ]
         if not labels:
             return [], state
+        fired: dict[str, float]  # when each rule's last match ended
         tail, earlier, fired = json.loads(state) if state else ("", [], {})
         if not earlier or not -0.1 <= labels[0][1] - earlier[-1][2] <= _LONGEST_PAUSE:
             tail, earlier, fired = "", [], {}
