@@ -12,6 +12,7 @@ from sylbus.topics.storage import MAX_MODEL_BYTES
 
 if TYPE_CHECKING:
     from sylbus.topics.evaluation import compare, evaluate, evaluate_model
+    from sylbus.topics.recordings import decode_examples
     from sylbus.topics.report import Report
     from sylbus.topics.training import train
 
@@ -27,6 +28,7 @@ __all__ = [
     "Report",
     "TopicModel",
     "compare",
+    "decode_examples",
     "evaluate",
     "evaluate_model",
     "read_examples",
@@ -42,6 +44,7 @@ _LAZY = {
     "compare": "evaluation",
     "evaluate": "evaluation",
     "evaluate_model": "evaluation",
+    "decode_examples": "recordings",
     "Report": "report",
 }
 

@@ -1,7 +1,6 @@
 """Examples as one sparse matrix of n-gram counts, made once and shared by every fold."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,20 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sylbus.progress import track
-from sylbus.topics.features import Floats, Grams, Keys, Sounds, locate, utterance_keys
+from sylbus.topics.documents import Document
+from sylbus.topics.features import Floats, Grams, Keys, locate, utterance_keys
 from sylbus.topics.weights import Weights, above_floor
 
 Matrix = Any  # a SciPy CSR array of float32
 Indexes = NDArray[np.intp]
-NO_TOPIC = -1  # the label of neutral speech
-
-
-@dataclass(frozen=True)
-class Document:
-    utterances: Sequence[Sounds]
-    label: int
-    group: int
-    copy: bool = False  # made from an example, with simulated errors
 
 
 class Corpus:
@@ -32,7 +23,7 @@ class Corpus:
         self.topics = topics
         self.grams = grams
         self.labels = np.array([document.label for document in documents])
-        self.groups = np.array([document.group for document in documents])
+        self.sources = np.array([document.source for document in documents])
         self.copies = np.array([document.copy for document in documents])
         self.starts = _offsets(len(document.utterances) for document in documents)
         self.syllables = np.array([len(u) for d in documents for u in d.utterances], np.float32)
@@ -49,11 +40,13 @@ class Corpus:
         )
 
     @cached_property
-    def totals(self) -> Matrix:
-        """The counts with a row for each document."""
+    def presence(self) -> Matrix:
+        """A row for each document, with 1 for each n-gram that it holds, however often."""
         rows = self.counts.shape[0]
         parts = np.ones(rows, np.float32), np.arange(rows, dtype=np.int32)
-        return sparse.csr_array((*parts, self.starts.astype(np.int32))) @ self.counts
+        totals = sparse.csr_array((*parts, self.starts.astype(np.int32))) @ self.counts
+        totals.data[:] = 1
+        return totals
 
     def lookup(self, keys: Keys) -> Matrix:
         """A matrix that takes the corpus's n-grams to their rows among sorted `keys`."""

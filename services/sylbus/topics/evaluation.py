@@ -1,21 +1,22 @@
 """Measures models on examples they have not seen, by the path that a live call takes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from sylbus.errors import InputError
+from sylbus.phonetics import Lexicon
 from sylbus.progress import track
 from sylbus.topics.examples import OTHER, Example, span
+from sylbus.topics.labels import Examples, as_examples, held_back, topic_of
 from sylbus.topics.model import TopicModel
 from sylbus.topics.options import Options
 from sylbus.topics.report import WORDS_HEARD, Guess, Outcome, Report
-from sylbus.topics.training import Examples, Trainer, as_examples, assign_folds, topic_of
+from sylbus.topics.training import Trainer, assign_folds, train
 from sylbus.transcript import Transcript
 
 _SYLLABLES_PER_WORD = 1.3  # in conversation; for recognizers that give no words
-_TESTED = ("test", "eval", "dev", "val", "valid", "validation")  # the first that the data has
 
 
 def evaluate(
@@ -24,66 +25,55 @@ def evaluate(
     *,
     folds: int | None = None,
     base: TopicModel | None = None,
+    lexicon: Lexicon | None = None,
 ) -> Report:
-    """By the examples' own `split` if they have one and `folds` is not given; else by 5 folds."""
+    """On the examples' own test split if they have one and `folds` is not given; else 5 folds."""
     examples = as_examples(examples)
-    options = options or Options()
-    if folds is None and any(example.split for example in examples):
-        learnt, tested = _split(examples)
-        return evaluate_model(Trainer(learnt, options, base).fit(), tested, "the given split")
-    folds = 5 if folds is None else folds
-    trainer = Trainer(examples, options, base)
-    groups = int(trainer.groups.max()) + 1
-    if min(folds, groups) < 2:
+    if folds is None and (tested := held_back(examples)):
+        model = train(examples, options, base=base, lexicon=lexicon)
+        return replace(evaluate_model(model, tested, lexicon=lexicon), method="the given split")
+    trainer = Trainer(examples, options, base, lexicon)
+    folds = min(5 if folds is None else folds, int(trainer.groups.max()) + 1)
+    if folds < 2:
         raise InputError("evaluation needs two or more folds, and two or more groups of examples")
-    folds = min(folds, groups)
     assigned = assign_folds(trainer.labels, trainer.groups, folds)
     outcomes = []
     for fold in track(range(folds), "Evaluating"):
         model = trainer.fit(np.flatnonzero(assigned != fold))
-        outcomes += [follow(model, examples[at]) for at in np.flatnonzero(assigned == fold)]
+        outcomes += [
+            follow(model, examples[at], lexicon) for at in np.flatnonzero(assigned == fold)
+        ]
     return Report(outcomes, f"{folds} grouped folds")
 
 
-def evaluate_model(model: TopicModel, examples: Examples, method: str = "a given model") -> Report:
+def evaluate_model(
+    model: TopicModel, examples: Examples, *, lexicon: Lexicon | None = None
+) -> Report:
     """For an example of a topic that the model lacks, the right answer is `other`."""
     examples = as_examples(examples)
     if not examples:
         raise InputError("there are no examples to test on")
-    outcomes = [follow(model, example) for example in track(examples, "Scoring")]
+    outcomes = [follow(model, example, lexicon) for example in track(examples, "Scoring")]
     known = set(model.topics)
-    return Report([o if o.topic in known else replace(o, topic=OTHER) for o in outcomes], method)
+    outcomes = [o if o.topic in known else replace(o, topic=OTHER) for o in outcomes]
+    return Report(outcomes, f"model {model.version}")
 
 
 def compare(model: TopicModel, examples: Examples, folds: int = 5) -> tuple[Report, Report]:
     """How the model does on the examples, and how it does once taught by others of them."""
     examples = as_examples(examples)
-    before = Report([follow(model, example) for example in examples], "a given model")
+    before = [follow(model, example) for example in examples]
     after = evaluate(examples, folds=folds, base=model)
-    return replace(before, strict=True), replace(after, strict=True)
+    return Report(before, f"model {model.version}", strict=True), replace(after, strict=True)
 
 
-def _split(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    parts: dict[str | None, list[Example]] = {}
-    for example in examples:
-        parts.setdefault(example.split, []).append(example)
-    tested = next((name for name in _TESTED if name in parts), None)
-    if not tested or "train" not in parts or not parts.keys() <= {"train", *_TESTED}:
-        found = ", ".join(sorted(repr(name or "") for name in parts))
-        raise InputError(
-            f"`split` must mark each example as train or test, but holds {found}; "
-            "give a number of folds to ignore it"
-        )
-    return parts["train"], parts[tested]
-
-
-def follow(model: TopicModel, example: Example) -> Outcome:
+def follow(model: TopicModel, example: Example, lexicon: Lexicon | None = None) -> Outcome:
     """The model's guesses as an example is heard, utterance by utterance."""
     belief = model.belief()
     marks = list(WORDS_HEARD)
     guesses = []
     heard = 0.0
-    for transcript in example.utterances():
+    for transcript in example.utterances(lexicon):
         words = len(transcript.words) or len(transcript.syllables) / _SYLLABLES_PER_WORD
         while marks and heard + words > marks[0]:
             opening = _opening(transcript, marks.pop(0) - heard)

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sylbus.errors import InputError
 from sylbus.transcript import Transcript
 
+if TYPE_CHECKING:
+    from sylbus.phonetics import Lexicon
+
 OTHER = "other"
 
-# A line is an utterance. A longer one than anybody says in a breath is cut, as capture would cut it.
+# A line is an utterance. One that nobody could say in a breath is cut, as a live call would be.
 _LONGEST = 60  # words
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
 
@@ -26,23 +30,24 @@ class Example:
     end: float | None = None
     group: str | None = None  # examples of one group always share a fold
     split: str | None = None
-    transcripts: Sequence[Transcript] | None = None  # already decoded; wins over text and audio
+    transcripts: Sequence[Transcript] | None = None  # what a recognizer heard in the audio
 
-    def utterances(self) -> Iterator[Transcript]:
+    def utterances(self, lexicon: "Lexicon | None" = None) -> Iterator[Transcript]:
+        """What was heard if that is known, or else what was written."""
         if self.transcripts is not None:
             return iter(self.transcripts)
         if self.text is None:
             raise InputError(f"example {self.id} has no text and no decoded audio")
-        return text_transcripts(self.text)
+        return text_transcripts(self.text, lexicon)
 
 
-def text_transcripts(text: str) -> Iterator[Transcript]:
+def text_transcripts(text: str, lexicon: "Lexicon | None" = None) -> Iterator[Transcript]:
     """Written text as if it were spoken, one utterance after another from time 0."""
     from sylbus.phonetics import transcript_from_text
 
     clock = 0.0
     for line in text_lines(text):
-        transcript = transcript_from_text(line, clock)
+        transcript = transcript_from_text(line, clock, lexicon=lexicon)
         if transcript.syllables:
             clock = transcript.syllables[-1].end
             yield transcript

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
+from sylbus.errors import InputError
 from sylbus.topics.calibration import TERMS, Calibration, Doubles, summarize
-from sylbus.topics.corpus import NO_TOPIC, Indexes
+from sylbus.topics.corpus import Indexes
+from sylbus.topics.documents import NO_TOPIC
 from sylbus.topics.features import Floats
 
 UNSEEN = -2  # the label of an example whose whole topic was kept from the scorer
@@ -34,6 +36,9 @@ def fit_calibration(
     sums = np.array([total for total, _ in calls], np.float64)
     labels = np.array([label for _, label in calls])
     known = labels >= 0
+    if not known.any():
+        raise InputError("there are too few examples to hold any out; give more, or more folds")
+    examples = min(examples, sum(int((fold.labels >= 0).sum()) for fold in folds))
     unit, longest = _unit(folds), float(np.quantile(sums[known, -1], 0.99))
     scores, terms = summarize(sums[:, :-1], sums[:, -1], unit, longest)
 

@@ -7,6 +7,7 @@ import json
 import math
 import zlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -65,36 +66,36 @@ def _file(path: Path) -> Iterator[Example]:
         yield _whole(path, path.stem)
 
 
-def _whole(path: Path, name: str, topic: str | None = None, group: str | None = None) -> Example:
+def _whole(path: Path, name: str, topic: str | None = None) -> Example:
     if _suffix(path) in _WORKBOOK:
         raise InputError(f"{path} is a workbook; save its sheet as CSV (UTF-8)")
     if _suffix(path) in _TEXT:
-        return Example(name, topic, text=_read(path), group=group)
-    return Example(name, topic, audio=path, group=group)
+        return Example(name, topic, text=_read(path))
+    return Example(name, topic, audio=path)
 
 
 def _folder(root: Path) -> Iterator[Example]:
     """A file is one example, and the first folder that it lies in names its topic."""
-    files = [
-        path.relative_to(root)
-        for path in sorted(root.rglob("*"))
-        if path.is_file() and not _is_clutter(path.relative_to(root))
-    ]
-    by_topic = any(len(file.parts) > 1 for file in files)
+    found = (
+        path.relative_to(root) for path in sorted(root.glob("*/**/*")) + sorted(root.glob("*"))
+    )
+    files = [file for file in found if not _is_clutter(file) and (root / file).is_file()]
+    # Files beside the topics' folders are not examples: they may be a README, or a model.
+    files = [file for file in files if len(file.parts) > 1] or files
+    examples = {}
     for file in files:
-        if by_topic and len(file.parts) == 1:
-            continue  # a README or a model beside the topics' folders
         if _suffix(file) in _JSON | _TABLE | _YAML:
             raise InputError(
                 f"{root / file}: a folder of examples holds recordings and .txt files; "
                 "give a manifest by its own name"
             )
-        if by_topic:
-            # A recording and its transcript share a group, so that no fold tests on its training.
-            group = file.with_suffix("").as_posix()
-            yield _whole(root / file, file.as_posix(), file.parts[0], group)
-        else:
-            yield _whole(root / file, file.name)
+        topic = file.parts[0] if len(file.parts) > 1 else None
+        examples[file] = _whole(root / file, file.as_posix(), topic)
+    for file in files:  # a recording and the transcript named after it are one example
+        transcript = file.with_suffix(".txt")
+        if file in examples and examples[file].audio and transcript in examples:
+            examples[file] = replace(examples[file], text=examples.pop(transcript).text)
+    yield from examples.values()
 
 
 def _is_clutter(path: Path) -> bool:
@@ -254,4 +255,4 @@ def _yaml(path: Path) -> Iterator[Example]:
             raise InputError(f"{where}: topic {topic!r} has no phrases")
         for text in filter(None, texts):
             count += 1
-            yield Example(f"{topic}-{count}", topic, text)
+            yield Example(f"{path.stem}-{count}", topic, text)

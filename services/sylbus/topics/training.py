@@ -1,36 +1,29 @@
 """From labelled examples to a calibrated model."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
-from pathlib import Path
-from random import Random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 
-from sylbus.errors import InputError, LimitError
-from sylbus.phonetics import load_lexicon
+from sylbus.errors import InputError
+from sylbus.phonetics import Lexicon, load_lexicon
 from sylbus.progress import track
-from sylbus.topics import neutral
-from sylbus.topics.corpus import NO_TOPIC, Corpus, Document, Indexes
-from sylbus.topics.examples import OTHER, Example, text_lines
-from sylbus.topics.features import Grams, Sounds
+from sylbus.topics import documents as prepare
+from sylbus.topics.corpus import Corpus, Indexes
+from sylbus.topics.documents import Document
+from sylbus.topics.examples import OTHER, Example
 from sylbus.topics.fitting import UNSEEN, HeldOut, fit_calibration
 from sylbus.topics.generative import fit_ngrams
+from sylbus.topics.labels import Examples, as_examples, learnable, topic_columns, topic_of
 from sylbus.topics.linear import fit_linear
 from sylbus.topics.model import TopicModel
-from sylbus.topics.noise import garble
 from sylbus.topics.options import Options
-from sylbus.topics.storage import MAX_NAME, MAX_TOPICS, Header, is_topic_name
+from sylbus.topics.storage import Header
 from sylbus.topics.weights import Weights
 
-Examples = Sequence[Example] | Mapping[str, Sequence[str]]
-P = dict(floor=0.25, copies=2, err=0.2)
-
-_NEUTRAL_PATH = Path(__file__).with_name("small_talk.txt")
 _LONGEST_PHRASE = 60  # syllables; where most examples are longer, they are calls
+_PHRASE_FLOOR = 0.25  # see above_floor; the examples themselves are trained to reach 1
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000  # examples; more folds would only take longer
 
@@ -40,36 +33,15 @@ def train(
     options: Options | None = None,
     *,
     base: TopicModel | None = None,
+    lexicon: Lexicon | None = None,
     background: Sequence[str] = (),
 ) -> TopicModel:
     """A model of the examples' topics, or `base` with what the examples add to it.
 
-    `background` is more speech that belongs to no topic and should move no posterior.
+    Examples whose `split` is for testing are left out. `background` is more speech that belongs
+    to no topic and should move no posterior.
     """
-    trainer = Trainer(as_examples(examples), options or Options(), base, background)
-    return trainer.fit()
-
-
-def as_examples(examples: Examples) -> Sequence[Example]:
-    if not isinstance(examples, Mapping):
-        return examples
-    if any(isinstance(texts, str) for texts in examples.values()):
-        raise InputError("give each topic a list of phrases, not one string")
-    return [
-        Example(f"{topic}-{number}", topic, text)
-        for topic, texts in examples.items()
-        for number, text in enumerate(texts, 1)
-    ]
-
-
-def topic_of(example: Example) -> str:
-    if not example.topic:
-        raise InputError(
-            f"example {example.id} has no topic; give a `topic` column, or a folder for each topic"
-        )
-    if not is_topic_name(example.topic):
-        raise InputError(f"example {example.id}: a topic is 1 to {MAX_NAME} printable characters")
-    return OTHER if example.topic.lower() == OTHER else example.topic
+    return Trainer(learnable(as_examples(examples)), options, base, lexicon, background).fit()
 
 
 def assign_folds(labels: Indexes, groups: Indexes, folds: int) -> Indexes:
@@ -86,77 +58,66 @@ class Trainer:
     def __init__(
         self,
         examples: Sequence[Example],
-        options: Options,
+        options: Options | None = None,
         base: TopicModel | None = None,
+        lexicon: Lexicon | None = None,
         background: Sequence[str] = (),
     ) -> None:
+        self._options = options = options or Options()
         if base and (base.header.scorer, options.scorer) != ("linear", "linear"):
             raise InputError("only the linear scorer can continue from a model")
-        self._options, self._base = options, base
-        topics = [topic_of(example) for example in examples]
-        self.columns = _columns(examples, topics, base)
-        number = {topic: at for at, topic in enumerate(self.columns)}
-        self.labels = np.array([number[topic] for topic in topics])
-        names = [f"group {e.group}" if e.group else f"id {e.id}" for e in examples]
-        self.groups = np.unique(np.array(names, object), return_inverse=True)[1]
+        self._base = base
+        self._columns = topic_columns(examples, base)
+        column = {topic: at for at, topic in enumerate(self._columns)}
+        self.labels = np.array([column[topic_of(example)] for example in examples])
+        # The same text twice is one group, or a fold could be tested on what it was taught.
+        names = [(bool(e.group), e.group or e.text or e.id) for e in examples]
+        numbers = {name: at for at, name in enumerate(dict.fromkeys(names))}
+        self.groups = np.array([numbers[name] for name in names])
 
-        speech = [_sounds(example) for example in track(examples, "Reading examples")]
+        lexicon = lexicon or load_lexicon()
+        own = [
+            Document(said, int(self.labels[at]), at)
+            for at, example in enumerate(track(examples, "Reading examples"))
+            for said in prepare.versions(example, options.source, lexicon)
+        ]
         if base:
             self._phrases, grams = base.header.floor > 0, base.header.grams
         else:
-            self._phrases = median(sum(map(len, said)) for said in speech) <= _LONGEST_PHRASE
+            self._phrases = median(sum(map(len, d.utterances)) for d in own) <= _LONGEST_PHRASE
             grams = options.grams(self._phrases)
-        self._floor = P["floor"] if self._phrases and options.scorer == "linear" else 0.0
-        self._small_talk = _small_talk(speech, topics, base)
-        documents, self._sources = self._documents(speech, background)
-        self._corpus = Corpus(documents, len(self.columns), grams)
-
-    def _documents(
-        self, speech: list[list[Sounds]], background: Sequence[str]
-    ) -> tuple[list[Document], Indexes]:
-        """The examples, neutral speech, and misheard copies of both; and the example behind each."""
-        lexicon = load_lexicon()
-        digits = frozenset(lexicon.text_syllables(neutral.DIGITS))
-        small_talk = neutral.SmallTalk(self._small_talk)
-        lines = [line for line in _NEUTRAL_PATH.read_text().splitlines() if line[0] != "#"]
-        entries = [
-            (at, [neutral.without_numbers(sounds, digits) for sounds in said], label, group)
-            for at, (said, label, group) in enumerate(
-                zip(speech, self.labels, self.groups, strict=True)
-            )
-        ]
-        entries += [
-            (-1, [tuple(lexicon.text_syllables(line))], NO_TOPIC, -1 - at)
-            for at, line in enumerate(chain(lines, background))
-        ]
-        random = Random(0)
-        copies = P["copies"] if self._floor else 0
-        documents, sources = [], []
-        for source, said, label, group in entries:
-            for copy in range(1 + copies):
-                heard = [garble(sounds, P["err"], random) for sounds in said] if copy else said
-                if heard := [sounds for sounds in heard if not small_talk.covers(sounds)]:
-                    documents.append(Document(heard, label, group, copy > 0))
-                    sources.append(source)
-        return documents, np.array(sources)
+        self._floor = _PHRASE_FLOOR if self._phrases and options.scorer == "linear" else 0.0
+        self._small_talk = prepare.small_talk_words(
+            [document for document in own if self._columns[document.label] != OTHER],
+            base.header.small_talk if base else None,
+        )
+        documents: Iterable[Document] = prepare.without_numbers(own)
+        documents = [*documents, *prepare.neutral_documents(background)]
+        if self._floor:  # whole calls repeat themselves enough to outlast recognition errors
+            documents = prepare.with_misheard(documents)
+        documents = list(prepare.without_small_talk(documents, self._small_talk))
+        heard = {self._columns[d.label] for d in documents if d.source >= 0 and not d.copy}
+        if silent := set(self._columns) - heard - set(base.topics if base else [OTHER]):
+            raise InputError(f"no speech was found in the examples of topic {min(silent)!r}")
+        self._corpus = Corpus(documents, len(self._columns), grams)
 
     def fit(self, chosen: Indexes | None = None) -> TopicModel:
         """A model of the examples at those positions, or of them all."""
         chosen = np.arange(len(self.labels)) if chosen is None else chosen
-        corpus, base = self._corpus, self._base
-        documents = np.flatnonzero(np.isin(self._sources, chosen) | (self._sources < 0))
-        counts = np.bincount(self.labels[chosen], minlength=len(self.columns))
-        if base:
-            counts += [base.about["examples"].get(topic, 0) for topic in self.columns]
-            calibration = base.header.calibration
+        corpus, columns = self._corpus, self._columns
+        documents = np.flatnonzero(np.isin(corpus.sources, chosen) | (corpus.sources < 0))
+        counts = np.bincount(self.labels[chosen], minlength=len(columns))
+        if self._base:  # a few new examples could not measure the old topics again
+            old = self._base.about["examples"]
+            counts += [old.get(topic, 0) for topic in columns]
+            calibration = self._base.header.calibration
         else:
-            other = self.columns.index(OTHER) if OTHER in self.columns else None
+            other = columns.index(OTHER) if OTHER in columns else None
             folds = list(self._held_out(documents))
-            held = sum(int((fold.labels >= 0).sum()) for fold in folds)
-            calibration = fit_calibration(folds, self._phrases, other, min(held, len(chosen)))
+            calibration = fit_calibration(folds, self._phrases, other, len(chosen))
         header = Header(
             self._options.scorer,
-            self.columns,
+            columns,
             tuple(counts.tolist()),
             corpus.grams,
             self._floor,
@@ -174,79 +135,29 @@ class Trainer:
         if not self._base:
             return None
         old = self._base.weights
-        steps = np.zeros((len(old.keys), len(self.columns)), np.int8)
-        steps[:, [self.columns.index(topic) for topic in self._base.header.columns]] = old.steps
+        steps = np.zeros((len(old.keys), len(self._columns)), np.int8)
+        steps[:, [self._columns.index(topic) for topic in self._base.header.columns]] = old.steps
         return replace(old, steps=steps)
 
     def _held_out(self, documents: Indexes) -> Iterator[HeldOut]:
         """Each fold also hides a few whole topics, to learn what an unknown one looks like."""
         corpus = self._corpus
-        labels = corpus.labels[documents]
-        folds = assign_folds(labels, corpus.groups[documents], _FOLDS)
-        named = len(self.columns) - (OTHER in self.columns)
+        labels, groups = corpus.labels[documents], corpus.sources[documents]
+        real = ~corpus.copies[documents]
+        if len(np.unique(self.groups[groups[labels >= 0]])) >= _FOLDS:
+            groups[labels >= 0] = self.groups[groups[labels >= 0]]
+        folds = assign_folds(labels, groups, _FOLDS)
+        named = len(self._columns) - (OTHER in self._columns)
         held = 0
         for fold in track(range(_FOLDS), "Calibrating"):
             hidden = np.isin(labels, range(fold, named, 2 * _FOLDS) if named > 2 else ())
             learnt = (folds != fold) & ~hidden
-            if len(np.unique(labels[learnt])) < 2:
-                continue
-            weights = self._weights(documents[learnt])
             # Of the misheard copies, enough to widen the calibration but not to set it.
-            tested = ~learnt & (~corpus.copies[documents] | (documents % 8 == 0))
-            evidence = corpus.evidence(weights, self._floor, documents[tested])
-            yield HeldOut(evidence, np.where(hidden, UNSEEN, labels)[tested])
-            held += int(((folds == fold) & (labels >= 0) & ~corpus.copies[documents]).sum())
+            tested = ~learnt & (real | (documents % 8 == 0))
+            if (labels[learnt] >= 0).any():
+                weights = self._weights(documents[learnt])
+                evidence = corpus.evidence(weights, self._floor, documents[tested])
+                yield HeldOut(evidence, np.where(hidden, UNSEEN, labels)[tested])
+            held += int(((folds == fold) & (labels >= 0) & real).sum())
             if held >= _ENOUGH_HELD_OUT:
                 return
-
-
-def _columns(
-    examples: Sequence[Example], topics: list[str], base: TopicModel | None
-) -> tuple[str, ...]:
-    for name, count in Counter(example.id for example in examples).most_common(1):
-        if count > 1:
-            raise InputError(f"two examples have the id {name!r}; ids must differ")
-    if not topics:
-        raise InputError("there are no examples to learn from")
-    old = base.header.columns if base else ()
-    for topic, count in Counter(topics).items():
-        if count < 2 and topic not in (*old, OTHER):
-            raise InputError(
-                f"topic {topic!r} has only one example; each needs at least two, and five is better"
-            )
-    columns = sorted({*old, *topics}, key=lambda topic: (topic == OTHER, topic))
-    if len(columns) < 2:
-        raise InputError(
-            f"every example has the topic {columns[0]!r}; add a second topic, or examples of `other`"
-        )
-    if len(columns) > MAX_TOPICS:
-        raise LimitError(f"there are {len(columns)} topics; a model holds at most {MAX_TOPICS}")
-    return tuple(columns)
-
-
-def _sounds(example: Example) -> list[Sounds]:
-    if example.transcripts is None and example.text is not None:
-        speak = load_lexicon().text_syllables  # several times faster than building transcripts
-        return [tuple(speak(line)) for line in text_lines(example.text)]
-    return [tuple(s.phones for s in said.syllables) for said in example.utterances()]
-
-
-def _small_talk(
-    speech: list[list[Sounds]], topics: list[str], base: TopicModel | None
-) -> tuple[Sounds, ...]:
-    """The neutral words, less those of a topic, such as `goodbye`, that is mostly made of them."""
-    spoken = {tuple(load_lexicon().text_syllables(word)) for word in neutral.WORDS.split()}
-    words = set(base.header.small_talk) if base else spoken - {()}
-    covers = neutral.SmallTalk(words).covers
-    hidden: dict[str, list[Sounds]] = {}
-    for said, topic in zip(speech, topics, strict=True):
-        if topic != OTHER and all(map(covers, said)):
-            hidden.setdefault(topic, []).append(tuple(chain(*said)))
-    totals = Counter(topics)
-    needed = {
-        syllable
-        for topic, examples in hidden.items()
-        if 3 * len(examples) >= totals[topic]
-        for syllable in chain(*examples)
-    }
-    return tuple(sorted(word for word in words if not needed.issuperset(word)))
