@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.stack import Stack
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -17,3 +19,10 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public data folder is absent; point SYLBUS_TEST_DATA at it")
     return folder
+
+
+@pytest.fixture
+def redis_stack(tmp_path):
+    """A private Redis, and no services until the test starts them."""
+    with Stack(tmp_path) as stack:
+        yield stack

@@ -125,10 +125,7 @@ class Shell:
 
     async def _announce(self, checks: Any) -> None:
         states = health_pb2.HealthCheckResponse
-        parent = os.environ.get("SYLBUS_SUPERVISOR")
         while True:
-            if parent and os.getppid() != int(parent):  # `sylbus up` was killed outright
-                self.stop()
             try:
                 await asyncio.to_thread(members.announce, self.redis, self._measured())
                 await checks.set("", states.SERVING)

@@ -16,7 +16,8 @@ local function age(stream, from)
 end
 for i, stream in ipairs(KEYS) do
   local taken = redis.pcall('XPENDING', stream, ARGV[1])[3]
-  reply[i] = {redis.call('XLEN', stream), age(stream, '-'), age(stream, taken and '(' .. taken or '-')}
+  local waiting = age(stream, taken and '(' .. taken or '-')
+  reply[i] = {redis.call('XLEN', stream), age(stream, '-'), waiting}
 end
 return reply
 """

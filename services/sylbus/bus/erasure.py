@@ -2,7 +2,7 @@
 
 import time
 
-from sylbus.bus import keys
+from sylbus.bus import keys, outbox
 from sylbus.bus.connection import Redis
 from sylbus.bus.feed import MOST_EVENTS
 from sylbus.bus.stage import publish
@@ -37,6 +37,7 @@ def erase(redis: Redis, call: str) -> bool:
         start = "-"
         while reached := redis.eval(_SWEEP, 1, stream, start, call, keys.GROUP):
             start = f"({reached.decode()}"
+    redis.delete(outbox.key(call))
     redis.execute_command(*publish(keys.EVENTS, call, last, MOST_EVENTS))
     return known
 

@@ -1,7 +1,7 @@
 """Who is running, and how they are doing."""
 
 import time
-from collections import Counter, deque
+from collections import defaultdict, deque
 
 from sylbus.bus import keys
 from sylbus.bus.connection import Redis
@@ -15,10 +15,10 @@ class Meter:
     """One process's totals, and the delays of its latest entries."""
 
     def __init__(self) -> None:
-        self.counters: Counter[str] = Counter()
+        self.counters: defaultdict[str, float] = defaultdict(float)
         self._delays: deque[tuple[float, float]] = deque(maxlen=1000)
 
-    def count(self, name: str, amount: int = 1) -> None:
+    def count(self, name: str, amount: float = 1) -> None:
         self.counters[name] += amount
 
     def done(self, delay: float) -> None:

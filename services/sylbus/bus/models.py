@@ -2,6 +2,7 @@
 
 import time
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sylbus.bus import keys
@@ -26,7 +27,7 @@ class ModelStore:
         info = ModelInfo(
             version=model.version, name=name[:200], topics=model.topics, stored_at=time.time()
         )
-        pipe = self._redis.pipeline().hset(keys.MODELS, info.version, content)
+        pipe = self._redis.pipeline().hsetnx(keys.MODELS, info.version, content)
         pipe.hset(keys.MODEL_INFO, info.version, info.SerializeToString()).execute()
         self._forget_old()
         return info
@@ -40,12 +41,15 @@ class ModelStore:
         info.active = True
         return info
 
-    def offer(self, content: bytes, name: str, *, configured: bool, insist: bool = False) -> None:
-        """The model that a service starts with. A restart must not undo a user's later choice."""
-        version = self.put(content, name).version
+    def offer(self, path: Path | None, *, insist: bool = False) -> None:
+        """The configured model, or else the starter. A restart does not undo a later choice."""
+        from sylbus.topics import STARTER_PATH, TopicModel
+
+        content = TopicModel.load(path or STARTER_PATH).to_bytes()
+        version = self.put(content, path.stem if path else "starter").version
         chosen, before = self._redis.hmget(keys.MODEL_CHOICE, "chosen", "configured")
-        if insist or not chosen or (configured and before != version.encode()):
-            marks = {"active": version, "chosen": "", "configured": version if configured else ""}
+        if insist or not chosen or (path and before != version.encode()):
+            marks = {"active": version, "chosen": "", "configured": version if path else ""}
             self._redis.hset(keys.MODEL_CHOICE, mapping=marks)
 
     def active(self) -> str:

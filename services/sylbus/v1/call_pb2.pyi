@@ -578,7 +578,7 @@ class Update(_message.Message):
     final: _builtins.bool
     """The call's last update, which never changes."""
     end_reason: _builtins.str
-    """On the final update: "hangup", "timeout", "idle", "error" or "erased"."""
+    """On the final update: "hangup", "timeout", "idle", "shutdown", "error" or "erased"."""
     alert_count: _builtins.int
     """How many alerts the call has raised in all."""
     published_at: _builtins.float

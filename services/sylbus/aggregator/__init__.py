@@ -1,0 +1,1 @@
+"""Evidence in, updates out: the only way from a monitored call to a user."""

@@ -1,0 +1,3 @@
+import click
+
+bench = click.Command("bench")

@@ -1,0 +1,1 @@
+"""`sylbus up`: the whole system on one machine, as child processes."""

@@ -1,0 +1,77 @@
+"""A child process that does not outlive its parent."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import IO
+
+_PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+
+
+def sylbus_command(*arguments: str) -> list[str]:
+    """This installation's `sylbus`, under that name in `ps` where it has a script."""
+    script = os.path.join(os.path.dirname(sys.executable), "sylbus")
+    return [
+        sys.executable,
+        "-P",
+        *([script] if os.path.isfile(script) else ["-m", "sylbus"]),
+        *arguments,
+    ]
+
+
+class Child:
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        output: IO[bytes] | None = None,
+    ) -> None:
+        self.name = name
+        self._command, self._env, self._output = command, env, output
+        self.start()
+
+    def start(self) -> None:
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            self._command,
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            process_group=0,  # Ctrl-C reaches the parent alone, which stops its children in order
+            preexec_fn=_end_with_parent,
+        )
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+def stop(children: Iterable[Child], seconds: float = 25) -> None:
+    """Asks them all to drain, and kills what is left at the deadline."""
+    running = [child for child in children if child.running]
+    for child in running:
+        child.process.terminate()
+        child.process.send_signal(signal.SIGCONT)  # a frozen one must hear it too
+    deadline = time.monotonic() + seconds
+    for child in running:
+        with suppress(subprocess.TimeoutExpired):
+            child.process.wait(max(deadline - time.monotonic(), 0))
+        child.kill()
+
+
+def _end_with_parent() -> None:
+    if _prctl:
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

@@ -1,0 +1,1 @@
+"""Transcripts in, evidence for each topic out. It keeps no state."""
