@@ -37,7 +37,7 @@ def summarize(
     evidence: Doubles, syllables: Doubles, unit: float, longest: float
 ) -> tuple[Doubles, Doubles]:
     """Each topic's evidence less the leader's, and the terms of the two regressions."""
-    scores = evidence / (unit * np.maximum(syllables / longest, 1))[:, None]
+    scores = evidence / (unit * np.sqrt(np.maximum(syllables / longest, 1)))[:, None]
     top = scores.max(axis=1)
     scores -= top[:, None]
     terms = np.ones((len(scores), TERMS))

@@ -18,7 +18,9 @@ Indexes = NDArray[np.intp]
 
 
 class Corpus:
-    def __init__(self, documents: Sequence[Document], topics: int, grams: Grams) -> None:
+    def __init__(
+        self, documents: Sequence[Document], topics: int, grams: Grams, repeats: float = 1
+    ) -> None:
         self.documents = documents
         self.topics = topics
         self.grams = grams
@@ -33,11 +35,14 @@ class Corpus:
             for utterance in document.utterances
         ]
         bounds = _offsets(map(len, keys)).astype(np.int32)
-        self.keys, columns = _number(np.concatenate(keys))
-        #: A row for each utterance; an n-gram that it repeats has an entry for each time.
-        self.counts: Matrix = sparse.csr_array(
-            (np.ones(len(columns), np.float32), columns, bounds), (len(keys), len(self.keys))
-        )
+        self.keys, columns, previous = _number(np.concatenate(keys))
+        worth = np.ones(len(columns), np.float32)
+        if repeats < 1:
+            openings = bounds[self.starts]
+            worth[previous >= openings[:-1].repeat(np.diff(openings))] = repeats
+            worth[previous >= bounds[:-1].repeat(np.diff(bounds))] = 0  # in the same utterance
+        #: A row for each utterance, with an entry for each of its n-grams, repeats included.
+        self.counts: Matrix = sparse.csr_array((worth, columns, bounds), (len(keys), len(self.keys)))
 
     @cached_property
     def presence(self) -> Matrix:
@@ -56,7 +61,7 @@ class Corpus:
         return sparse.csr_array((*entries, bounds), (len(self.keys), len(keys)))
 
     def evidence(self, weights: Weights, floor: float, documents: Indexes) -> list[Floats]:
-        """For each document, what `TopicModel.score` gives its utterances, a row for each."""
+        """For each document, what each utterance adds to a `Belief`, as a row."""
         rows = [np.arange(self.starts[at], self.starts[at + 1]) for at in documents]
         counts = self.counts[np.concatenate(rows)]
         sums = counts @ self.lookup(weights.keys) @ weights.values()
@@ -70,12 +75,15 @@ def _offsets(sizes: Iterable[int]) -> Indexes:
     return np.cumsum([0, *sizes])
 
 
-def _number(keys: Keys) -> tuple[Keys, NDArray[np.int32]]:
-    """As np.unique with return_inverse, in a third of the time and half of the memory."""
+def _number(keys: Keys) -> tuple[Keys, NDArray[np.int32], NDArray[np.int32]]:
+    """The distinct keys; and for each key, its place among them and where it last stood, or -1."""
+    # NumPy's plain sort is vectorized, and several times faster than an argsort.
     packed = keys.astype(np.uint64) << np.uint64(32) | np.arange(len(keys), dtype=np.uint32)
     packed.sort()
-    ordered = (packed >> np.uint64(32)).astype(np.uint32)
+    ordered, places = (packed >> np.uint64(32)).astype(np.uint32), packed.astype(np.int32)
+    del packed
     new = np.concatenate(([True], ordered[1:] != ordered[:-1]))
-    numbers = np.empty(len(keys), np.int32)
-    numbers[packed.astype(np.uint32)] = new.cumsum(dtype=np.int32) - 1
-    return ordered[new], numbers
+    numbers, previous = np.empty_like(places), np.empty_like(places)
+    numbers[places] = new.cumsum(dtype=np.int32) - 1
+    previous[places] = np.where(new, -1, np.roll(places, 1))
+    return ordered[new], numbers, previous

@@ -14,7 +14,6 @@ from sylbus.topics.features import Floats
 
 UNSEEN = -2  # the label of an example whose whole topic was kept from the scorer
 
-P = dict(unseen=0.1, neutral=0.3, neutralc=0.02, ridge=0.3)
 _CALLS_PER_FOLD = 600  # at least this many are made up from a fold's phrases
 _LONGEST_MADE_UP = 80  # utterances
 
@@ -44,11 +43,9 @@ def fit_calibration(
 
     # The made-up calls repeat a few examples, and must not pass for more than those.
     weights = np.full(len(labels), examples / known.sum())
-    for label, share in (
-        (UNSEEN, P["unseen"]),
-        (NO_TOPIC, P["neutral" if phrases else "neutralc"]),
-    ):
-        weights[labels == label] = share * examples / max((labels == label).sum(), 1)
+    for label, shares in _priors(phrases, sums[:, -1]).items():
+        own = labels == label
+        weights[own] = (shares * examples / max(own.sum(), 1))[own]
     doubt = 1 / (examples + 2)  # the rule of succession: a clean record is not certainty
 
     truth = np.full(scores[known].shape, doubt / scores.shape[1])
@@ -74,6 +71,15 @@ def fit_calibration(
     return Calibration(unit, longest, sharpness, odds)
 
 
+def _priors(phrases: bool, syllables: Doubles) -> dict[int, Doubles]:
+    """How common calls on an unknown topic, or on none, are taken to be, beside the known ones."""
+    if phrases:
+        return {UNSEEN: np.full_like(syllables, 0.2), NO_TOPIC: np.full_like(syllables, 0.5)}
+    # An opening that says little is no sign of an unknown topic, but five such minutes are.
+    growth = np.clip(syllables / 50, 1, 14) ** 1.5
+    return {UNSEEN: 0.03 * growth, NO_TOPIC: np.full_like(syllables, 0.005)}
+
+
 def _regress(
     loss: Callable[[Doubles], tuple[Doubles, Doubles]],
     terms: Doubles,
@@ -81,7 +87,7 @@ def _regress(
     usual: tuple[float, ...],
 ) -> tuple[float, ...]:
     """Few examples leave the coefficients near the `usual` ones."""
-    stiffness = P["ridge"] * np.array([0.1, 1, 1, 3, 10, 10])
+    stiffness = np.array([0.03, 0.3, 0.3, 1, 3, 3])
 
     def objective(coefficients: Doubles) -> tuple[float, Doubles]:
         losses, slopes = loss(terms @ coefficients)

@@ -10,7 +10,7 @@ from sylbus.topics.meaning import word_vectors
 from sylbus.topics.solver import solve
 from sylbus.topics.weights import Weights
 
-_COST = 3.0  # of an example's error, against the size of the weights
+_PHRASE_COST, _CALL_COST = 3.0, 20.0  # of an example's error, against the size of the weights
 _NEUTRAL_SHARE, _COPY_SHARE = 0.3, 0.1  # of that cost
 _MEANING = 2.5  # the length of a typical word's vector, where an n-gram counts as 1
 _EPOCHS = 10
@@ -38,7 +38,7 @@ def fit_linear(
     start = np.zeros((len(documents), corpus.topics), np.float32)
     if base:
         start += present @ corpus.lookup(base.keys) @ base.values() / lengths[:, None]
-    costs = np.full(len(documents), _COST, np.float32)
+    costs = np.full(len(documents), _PHRASE_COST if phrases else _CALL_COST, np.float32)
     costs[labels == NO_TOPIC] *= _NEUTRAL_SHARE
     costs[corpus.copies[documents]] *= _COPY_SHARE
     solved = solve(rows, labels, costs, start, _EPOCHS)
@@ -60,16 +60,16 @@ def _common_columns(present: Matrix, least: int, topics: int) -> Indexes:
 def _importance(rows: Matrix, labels: Indexes, topics: int, phrases: bool) -> Floats:
     """More for an n-gram that is rare and, among calls, for one that keeps to few topics."""
     seen = np.bincount(rows.indices, minlength=rows.shape[1])
-    scales = (1 + np.log((1 + len(labels)) / (1 + seen))) ** 0.75
+    scales = (1 + np.log((1 + len(labels)) / (1 + seen))) ** (0.75 if phrases else 0.5)
     if not phrases:
-        shares = np.full((topics, rows.shape[1]), 0.5 / topics, np.float32)
+        shares = np.full((topics, rows.shape[1]), 2 / topics, np.float32)
         taught = np.unique(labels[labels != NO_TOPIC])
         for label in taught:
             own = np.bincount(rows[labels == label].indices, minlength=rows.shape[1])
             shares[label] += own * (seen.sum() / len(taught) / max(own.sum(), 1))
         shares /= shares.sum(axis=0)
-        focus = 1 + (shares * np.log(shares)).sum(axis=0) / np.log(topics)  # 1 less the entropy
-        scales *= np.maximum(focus, 1e-4) ** 0.35
+        focus = 1 + (shares * np.log(shares)).sum(axis=0) / np.log(topics)
+        scales *= np.maximum(focus, 1e-4) ** 0.45
     normal: Floats = (scales / np.sqrt(np.average(scales**2, weights=seen))).astype(np.float32)
     return normal
 

@@ -97,22 +97,25 @@ class TopicModel:
             return Evidence(values)
         keys = utterance_keys(sounds, header.grams)
         rows, found = locate(weights.keys, keys)
-        scales = weights.scales.take(rows) * found
-        steps = weights.steps.take(rows, axis=0).astype(np.float32)
-        values[:-1] = above_floor(scales @ steps, len(keys), header.floor)
+        known = rows[found]
+        if header.repeats < 1:
+            known = np.array(sorted(set(known.tolist())), np.intp)
+        values[:-1] = above_floor(weights.sums(known), len(keys), header.floor)
         best = int(values[:-1].argmax())
         values[-1] = len(sounds)
         strength = float(values[best]) / header.calibration.unit
+        if header.repeats < 1:  # only the fold knows which of them are new
+            values = np.concatenate((values, known), dtype=np.float32)
         if strength < _NOTABLE:
             return Evidence(values)
-        shares = syllable_shares(sounds, header.grams, scales * steps[:, best]).tolist()
-        return Evidence(
-            values, _phrases(transcript.syllables, shares, header.columns[best], strength)
-        )
+        each = weights.scales.take(rows) * weights.steps[rows, best] * found
+        shares = syllable_shares(sounds, header.grams, each).tolist()
+        phrases = _phrases(transcript.syllables, shares, header.columns[best], strength)
+        return Evidence(values, phrases)
 
     def belief(self, state: bytes = b"") -> Belief:
         """A new call's belief, or the one that `Belief.to_bytes` saved."""
-        return Belief(self.topics, len(self.header.columns), self.header.calibration, state)
+        return Belief(self.topics, self.header, self.weights, state)
 
     def identify(self, speech: str | Iterable[Transcript]) -> dict[str, float]:
         """The posteriors of a whole call, given as text or as its utterances."""

@@ -33,7 +33,8 @@ class Header:
     columns: tuple[str, ...]  # the topics that had examples; `other` is last if it had any
     examples: tuple[int, ...]  # how many each had
     grams: Grams
-    floor: float
+    floor: float  # see `above_floor`
+    repeats: float  # what an n-gram counts for once its channel has said it before; 1 is in full
     small_talk: tuple[Sounds, ...]
     calibration: Calibration
 
@@ -98,8 +99,10 @@ def _header(fields: dict[str, Any]) -> Header:
         and min(unit, longest) > 1 / _HUGE,
         "its calibration is wrong",
     )
+    repeats = float(fields["repeats"])
+    _require(0 <= repeats <= 1, "its weight for repeats is wrong")
     calibration = Calibration(unit, longest, sharpness, known)
-    return Header(fields["scorer"], columns, examples, grams, floor, small_talk, calibration)
+    return Header(fields["scorer"], columns, examples, grams, floor, repeats, small_talk, calibration)
 
 
 def _weights(content: memoryview, columns: int) -> Weights:

@@ -24,6 +24,7 @@ from sylbus.topics.weights import Weights
 
 _LONGEST_PHRASE = 60  # syllables; where most examples are longer, they are calls
 _PHRASE_FLOOR = 0.25  # see above_floor; the examples themselves are trained to reach 1
+_CALL_REPEATS = 0.1
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000  # examples; more folds would only take longer
 
@@ -87,6 +88,7 @@ class Trainer:
             self._phrases = median(sum(map(len, d.utterances)) for d in own) <= _LONGEST_PHRASE
             grams = options.grams(self._phrases)
         self._floor = _PHRASE_FLOOR if self._phrases and options.scorer == "linear" else 0.0
+        self._repeats = _CALL_REPEATS if options.scorer == "linear" and not self._phrases else 1.0
         self._small_talk = prepare.small_talk_words(
             [document for document in own if self._columns[document.label] != OTHER],
             base.header.small_talk if base else None,
@@ -99,7 +101,7 @@ class Trainer:
         heard = {self._columns[d.label] for d in documents if d.source >= 0 and not d.copy}
         if silent := set(self._columns) - heard - set(base.topics if base else [OTHER]):
             raise InputError(f"no speech was found in the examples of topic {min(silent)!r}")
-        self._corpus = Corpus(documents, len(self._columns), grams)
+        self._corpus = Corpus(documents, len(self._columns), grams, self._repeats)
 
     def fit(self, chosen: Indexes | None = None) -> TopicModel:
         """A model of the examples at those positions, or of them all."""
@@ -121,6 +123,7 @@ class Trainer:
             tuple(counts.tolist()),
             corpus.grams,
             self._floor,
+            self._repeats,
             self._small_talk,
             calibration,
         )

@@ -27,6 +27,9 @@ class Weights:
         steps = np.rint(values[used] / np.maximum(scales[used, None], 1e-9)).astype(np.int8)
         return cls(keys[used], steps, scales[used].astype(np.float32))
 
+    def sums(self, rows: NDArray[np.intp]) -> Floats:
+        return self.scales.take(rows) @ self.steps.take(rows, axis=0).astype(np.float32)
+
     def values(self) -> Floats:
         return self.steps * self.scales[:, None]
 
