@@ -11,7 +11,7 @@ from sylbus.archive.finder import Finder
 from sylbus.bus import erasure, keys, outbox
 from sylbus.bus.connection import Redis
 from sylbus.v1.archive_pb2 import CallName
-from sylbus.v1.call_pb2 import CallInfo
+from sylbus.v1.call_pb2 import CallInfo, Update
 
 _CALLS_AT_ONCE = 50  # in one transaction, so that live calls are stored in between
 _Name = tuple[str, float]  # id and start
@@ -27,14 +27,12 @@ class Eraser:
     def erase(self, name: CallName) -> int:
         """Returns how many calls had that name."""
         with self._lock:
-            info = self._redis.hget(keys.call(name.id), "info")
-            in_redis = {CallInfo.FromString(info).started_at} if info else set()
+            in_redis = self._start_in_redis(name.id)
             starts = in_redis | self._starts(name.id)
             if name.HasField("started_at"):
                 starts &= {name.started_at}
             if starts and in_redis <= starts:
                 erasure.erase(self._redis, name.id)
-                self._redis.delete(outbox.key(name.id))
                 if not name.HasField("started_at"):
                     with self._database.writing():  # waits for the batch in hand
                         starts |= self._starts(name.id)
@@ -89,6 +87,11 @@ class Eraser:
             if self._unwiped.exists():
                 self._database.wipe()
                 self._unwiped.unlink()
+
+    def _start_in_redis(self, call: str) -> set[float]:
+        info, latest = self._redis.hmget(keys.call(call), "info", "latest")
+        known = CallInfo.FromString(info) if info else Update.FromString(latest or b"").call
+        return {known.started_at} if known.started_at else set()
 
     def _starts(self, call: str) -> set[float]:
         with self._database.reading() as db:

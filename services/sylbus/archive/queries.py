@@ -135,6 +135,8 @@ def mix(db: Connection, request: pb.MixRequest) -> pb.Mix:
         raise InputError("the mix needs finite times and a step above 0")
     if (until - since) / step > MOST_BUCKETS:
         raise LimitError(f"the mix has at most {MOST_BUCKETS:,} stretches; take a longer step")
+    if wanted.HasField("ended_since"):
+        raise InputError("the mix counts calls by their start, so it takes no ended_since")
     wanted.ClearField("since")
     wanted.ClearField("until")
     rows, values = selection(db, wanted)

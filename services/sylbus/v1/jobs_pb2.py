@@ -24,31 +24,32 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from sylbus.v1 import archive_pb2 as sylbus_dot_v1_dot_archive__pb2
+from sylbus.v1 import call_pb2 as sylbus_dot_v1_dot_call__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sylbus/v1/jobs.proto\x12\tsylbus.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x17sylbus/v1/archive.proto\"\x86\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0c\n\x04\x64one\x18\x03 \x01(\x04\x12\r\n\x05total\x18\x04 \x01(\x04\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\r\n\x05model\x18\x06 \x01(\t\x12)\n\ncomparison\x18\x07 \x01(\x0b\x32\x15.sylbus.v1.Comparison\"]\n\nComparison\x12\x11\n\told_model\x18\x01 \x01(\t\x12\x14\n\x0cold_accuracy\x18\x02 \x01(\x01\x12\x14\n\x0cnew_accuracy\x18\x03 \x01(\x01\x12\x10\n\x08\x65xamples\x18\x04 \x01(\r\"\x17\n\x08JobNames\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\'\n\x07JobList\x12\x1c\n\x04jobs\x18\x01 \x03(\x0b\x32\x0e.sylbus.v1.Job\"F\n\x0eRescoreRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x15.sylbus.v1.CallFilter\"\xaa\x02\n\x0cTrainRequest\x12\x31\n\x08\x65xamples\x18\x01 \x03(\x0b\x32\x1f.sylbus.v1.TrainRequest.Example\x12\x0f\n\x07options\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x1a\xc7\x01\n\x07\x45xample\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05topic\x18\x02 \x01(\t\x12\x11\n\x04text\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05\x61udio\x18\x04 \x01(\t\x12\x14\n\x07\x63hannel\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x12\n\x05start\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x10\n\x03\x65nd\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x12\n\x05group\x18\x08 \x01(\tH\x04\x88\x01\x01\x42\x07\n\x05_textB\n\n\x08_channelB\x08\n\x06_startB\x06\n\x04_endB\x08\n\x06_group\"\x1f\n\rWebhookSecret\x12\x0e\n\x06secret\x18\x01 \x01(\t2\xc8\x02\n\x04Jobs\x12+\n\x06Ingest\x12\x11.sylbus.v1.Upload\x1a\x0e.sylbus.v1.Job\x12\x34\n\x07Rescore\x12\x19.sylbus.v1.RescoreRequest\x1a\x0e.sylbus.v1.Job\x12\x31\n\x07Retrain\x12\x16.google.protobuf.Empty\x1a\x0e.sylbus.v1.Job\x12\x30\n\x05Train\x12\x17.sylbus.v1.TrainRequest\x1a\x0e.sylbus.v1.Job\x12\x32\n\x07GetJobs\x12\x13.sylbus.v1.JobNames\x1a\x12.sylbus.v1.JobList\x12\x44\n\x10GetWebhookSecret\x12\x16.google.protobuf.Empty\x1a\x18.sylbus.v1.WebhookSecretb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sylbus/v1/jobs.proto\x12\tsylbus.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x17sylbus/v1/archive.proto\x1a\x14sylbus/v1/call.proto\"\x86\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0c\n\x04\x64one\x18\x03 \x01(\x04\x12\r\n\x05total\x18\x04 \x01(\x04\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\r\n\x05model\x18\x06 \x01(\t\x12)\n\ncomparison\x18\x07 \x01(\x0b\x32\x15.sylbus.v1.Comparison\"]\n\nComparison\x12\x11\n\told_model\x18\x01 \x01(\t\x12\x14\n\x0cold_accuracy\x18\x02 \x01(\x01\x12\x14\n\x0cnew_accuracy\x18\x03 \x01(\x01\x12\x10\n\x08\x65xamples\x18\x04 \x01(\r\"\x17\n\x08JobNames\x12\x0b\n\x03ids\x18\x01 \x03(\t\"\'\n\x07JobList\x12\x1c\n\x04jobs\x18\x01 \x03(\x0b\x32\x0e.sylbus.v1.Job\"F\n\x0eRescoreRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x15.sylbus.v1.CallFilter\"\xea\x02\n\x0cTrainRequest\x12\x31\n\x08\x65xamples\x18\x01 \x03(\x0b\x32\x1f.sylbus.v1.TrainRequest.Example\x12\x0f\n\x07options\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x1a\x87\x02\n\x07\x45xample\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05topic\x18\x02 \x01(\t\x12\x11\n\x04text\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05\x61udio\x18\x04 \x01(\t\x12\x14\n\x07\x63hannel\x18\x05 \x01(\rH\x01\x88\x01\x01\x12\x12\n\x05start\x18\x06 \x01(\x01H\x02\x88\x01\x01\x12\x10\n\x03\x65nd\x18\x07 \x01(\x01H\x03\x88\x01\x01\x12\x12\n\x05group\x18\x08 \x01(\tH\x04\x88\x01\x01\x12\x12\n\naudio_name\x18\t \x01(\t\x12*\n\x0btranscripts\x18\n \x03(\x0b\x32\x15.sylbus.v1.TranscriptB\x07\n\x05_textB\n\n\x08_channelB\x08\n\x06_startB\x06\n\x04_endB\x08\n\x06_group\"\x1f\n\rWebhookSecret\x12\x0e\n\x06secret\x18\x01 \x01(\t2\xc8\x02\n\x04Jobs\x12+\n\x06Ingest\x12\x11.sylbus.v1.Upload\x1a\x0e.sylbus.v1.Job\x12\x34\n\x07Rescore\x12\x19.sylbus.v1.RescoreRequest\x1a\x0e.sylbus.v1.Job\x12\x31\n\x07Retrain\x12\x16.google.protobuf.Empty\x1a\x0e.sylbus.v1.Job\x12\x30\n\x05Train\x12\x17.sylbus.v1.TrainRequest\x1a\x0e.sylbus.v1.Job\x12\x32\n\x07GetJobs\x12\x13.sylbus.v1.JobNames\x1a\x12.sylbus.v1.JobList\x12\x44\n\x10GetWebhookSecret\x12\x16.google.protobuf.Empty\x1a\x18.sylbus.v1.WebhookSecretb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sylbus.v1.jobs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOB']._serialized_start=90
-  _globals['_JOB']._serialized_end=224
-  _globals['_COMPARISON']._serialized_start=226
-  _globals['_COMPARISON']._serialized_end=319
-  _globals['_JOBNAMES']._serialized_start=321
-  _globals['_JOBNAMES']._serialized_end=344
-  _globals['_JOBLIST']._serialized_start=346
-  _globals['_JOBLIST']._serialized_end=385
-  _globals['_RESCOREREQUEST']._serialized_start=387
-  _globals['_RESCOREREQUEST']._serialized_end=457
-  _globals['_TRAINREQUEST']._serialized_start=460
-  _globals['_TRAINREQUEST']._serialized_end=758
-  _globals['_TRAINREQUEST_EXAMPLE']._serialized_start=559
-  _globals['_TRAINREQUEST_EXAMPLE']._serialized_end=758
-  _globals['_WEBHOOKSECRET']._serialized_start=760
-  _globals['_WEBHOOKSECRET']._serialized_end=791
-  _globals['_JOBS']._serialized_start=794
-  _globals['_JOBS']._serialized_end=1122
+  _globals['_JOB']._serialized_start=112
+  _globals['_JOB']._serialized_end=246
+  _globals['_COMPARISON']._serialized_start=248
+  _globals['_COMPARISON']._serialized_end=341
+  _globals['_JOBNAMES']._serialized_start=343
+  _globals['_JOBNAMES']._serialized_end=366
+  _globals['_JOBLIST']._serialized_start=368
+  _globals['_JOBLIST']._serialized_end=407
+  _globals['_RESCOREREQUEST']._serialized_start=409
+  _globals['_RESCOREREQUEST']._serialized_end=479
+  _globals['_TRAINREQUEST']._serialized_start=482
+  _globals['_TRAINREQUEST']._serialized_end=844
+  _globals['_TRAINREQUEST_EXAMPLE']._serialized_start=581
+  _globals['_TRAINREQUEST_EXAMPLE']._serialized_end=844
+  _globals['_WEBHOOKSECRET']._serialized_start=846
+  _globals['_WEBHOOKSECRET']._serialized_end=877
+  _globals['_JOBS']._serialized_start=880
+  _globals['_JOBS']._serialized_end=1208
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from sylbus.v1 import archive_pb2 as _archive_pb2
+from sylbus.v1 import call_pb2 as _call_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -187,6 +188,8 @@ class TrainRequest(_message.Message):
         START_FIELD_NUMBER: _builtins.int
         END_FIELD_NUMBER: _builtins.int
         GROUP_FIELD_NUMBER: _builtins.int
+        AUDIO_NAME_FIELD_NUMBER: _builtins.int
+        TRANSCRIPTS_FIELD_NUMBER: _builtins.int
         id: _builtins.str
         """Unique among the examples."""
         topic: _builtins.str
@@ -203,6 +206,12 @@ class TrainRequest(_message.Message):
         """Where it ends."""
         group: _builtins.str
         """Examples of one group stay together when some are held out."""
+        audio_name: _builtins.str
+        """The recording's file name, whose suffix tells the format where there is no header."""
+        @_builtins.property
+        def transcripts(self) -> _containers.RepeatedCompositeFieldContainer[_call_pb2.Transcript]:
+            """Its utterances, if it is decoded already."""
+
         def __init__(
             self,
             *,
@@ -214,10 +223,12 @@ class TrainRequest(_message.Message):
             start: _builtins.float | None = ...,
             end: _builtins.float | None = ...,
             group: _builtins.str | None = ...,
+            audio_name: _builtins.str = ...,
+            transcripts: _abc.Iterable[_call_pb2.Transcript] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["_channel", b"_channel", "_end", b"_end", "_group", b"_group", "_start", b"_start", "_text", b"_text", "channel", b"channel", "end", b"end", "group", b"group", "start", b"start", "text", b"text"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["_channel", b"_channel", "_end", b"_end", "_group", b"_group", "_start", b"_start", "_text", b"_text", "audio", b"audio", "channel", b"channel", "end", b"end", "group", b"group", "id", b"id", "start", b"start", "text", b"text", "topic", b"topic"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["_channel", b"_channel", "_end", b"_end", "_group", b"_group", "_start", b"_start", "_text", b"_text", "audio", b"audio", "audio_name", b"audio_name", "channel", b"channel", "end", b"end", "group", b"group", "id", b"id", "start", b"start", "text", b"text", "topic", b"topic", "transcripts", b"transcripts"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         _WhichOneofReturnType__channel: _TypeAlias = _typing.Literal["channel"]  # noqa: Y015
         _WhichOneofArgType__channel: _TypeAlias = _typing.Literal["_channel", b"_channel"]  # noqa: Y015

@@ -1,0 +1,70 @@
+"""Archived calls under another topic model."""
+
+from contextlib import suppress
+
+from sylbus.errors import NotFoundError
+from sylbus.jobs.workshop import Workshop, task
+from sylbus.rpc.channels import authorization, connected
+from sylbus.rpc.status import plain_errors
+from sylbus.topics import Belief, TopicModel
+from sylbus.transcript import Transcript
+from sylbus.v1.archive_pb2 import Call, ListCallsRequest
+from sylbus.v1.archive_pb2_grpc import ArchiveStub
+from sylbus.v1.call_pb2 import Update
+from sylbus.v1.jobs_pb2 import RescoreRequest
+from sylbus.wire import transcript_from_proto
+
+
+@task
+def rescore(shop: Workshop, request_hex: str) -> None:
+    request = RescoreRequest.FromString(bytes.fromhex(request_hex))
+    model, wanted, token = (
+        shop.models.load(request.model),
+        request.filter,
+        authorization(shop.settings),
+    )
+    wanted.live, wanted.not_model = False, model.version  # so a second attempt skips what is done
+    with connected(shop.settings, "archive", ArchiveStub) as archive:
+        total = archive.ListCalls(ListCallsRequest(filter=wanted, limit=1), metadata=token).total
+        shop.report(model=model.version, done=0, total=total)
+        for done, call in enumerate(archive.ExportCalls(wanted, metadata=token), 1):
+            _score(call, model)
+            with suppress(NotFoundError), plain_errors(shop.settings.address("archive")):
+                archive.ReplaceScores(call, metadata=token)  # unless it was erased meanwhile
+            shop.report(done=done, total=max(done, total))
+
+
+def _score(call: Call, model: TopicModel) -> None:
+    """Replaces the posteriors and phrases, utterance by utterance as on a live call."""
+    belief = model.belief()
+    for update in call.history:
+        said = update.utterance
+        del update.phrases[:]
+        if not said.error:
+            transcript = transcript_from_proto(said.transcript)
+            evidence = model.score(transcript)
+            belief.add(said.channel, said.start, said.end, evidence)
+            for p in evidence.phrases:
+                text = phrase_text(transcript, p.first, p.last)
+                update.phrases.add(
+                    first=p.first, last=p.last, topic=p.topic, weight=p.weight, text=text
+                )
+        set_posteriors(update, belief)
+    set_posteriors(call.summary.latest, belief)
+    call.summary.latest.call.model = model.version
+
+
+def set_posteriors(update: Update, belief: Belief) -> None:
+    posteriors, now = belief.posteriors(), belief.now()
+    for field, shares in ((update.posteriors, posteriors), (update.posteriors_now, now)):
+        field.clear()
+        field.update(shares)
+    update.topic = max(posteriors, key=posteriors.__getitem__)
+    update.topic_now = max(now, key=now.__getitem__)
+
+
+def phrase_text(transcript: Transcript, first: int, last: int) -> str:
+    syllables = transcript.syllables[first : last + 1]
+    if words := [s.word for s in syllables if s.word is not None]:
+        return " ".join(word.text for word in transcript.words[words[0] : words[-1] + 1])
+    return " . ".join(s.phones for s in syllables)
