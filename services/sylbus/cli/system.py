@@ -101,15 +101,10 @@ def serve(name: str, **given: object) -> None:
 @json_option
 def status(server: str | None, as_json: bool) -> None:
     """Show each service's health and backlog; exit 0 only when all are ready."""
-    from google.protobuf.empty_pb2 import Empty
-
-    from sylbus.rpc.channels import authorization, connected
+    from sylbus.client.requests import Requests
     from sylbus.settings import Settings
-    from sylbus.v1.aggregator_pb2_grpc import AggregatorStub
 
-    settings = Settings.load(server=server)
-    with connected(settings, "aggregator", AggregatorStub) as stub:
-        report = stub.GetStatus(Empty(), timeout=10, metadata=authorization(settings))
+    report = Requests(Settings.load(server=server)).status()
     if as_json:
         print_json(_plain_status(report))
     else:

@@ -1,0 +1,1 @@
+"""`sylbus bench`: calls in real time through the public stream, and what they cost."""
