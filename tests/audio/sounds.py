@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from sylbus.audio import load
-from sylbus.audio.cutter import advance
+from sylbus.audio.cutter import advance, take
 
 TURNS = [  # channel, second, words
     (1, 0.5, "Hello, how can I help you today?"),
@@ -70,13 +70,7 @@ def hold_music(seconds, name="macroform-cold_day"):
 def drain(feed, last=False):
     feed.pump(last)
     advance(feed.cutters)
-    clips = []
-    for cutter in feed.cutters:
-        if last:
-            cutter.flush()
-        clips += cutter.clips
-        cutter.clips = []
-    return clips
+    return take(feed.cutters, last)
 
 
 def spans(clips):
@@ -94,3 +88,7 @@ def assert_turns(clips, channels=(0, 1), shift=0.0, within=0.2):
     assert [span[0] for span in found] == [span[0] for span in expected], found
     times = np.array(found)[:, 1:] - shift
     np.testing.assert_allclose(times, np.array(expected)[:, 1:], atol=within)
+
+
+def exactly(clips):
+    return sorted((c.channel, c.sequence, c.start, c.end, c.samples.tobytes()) for c in clips)

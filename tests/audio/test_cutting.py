@@ -14,7 +14,7 @@ from sylbus.audio.cutter import Mark, advance
 from sylbus.audio.feed import Feed
 from sylbus.audio.keypad import erase_keys
 from sylbus.audio.timeline import Timeline
-from tests.audio.sounds import assert_turns, call, convert, drain, hold_music, raw, say
+from tests.audio.sounds import assert_turns, call, convert, drain, exactly, hold_music, raw, say
 
 MONO = RawFormat()
 STORY = "and then we walked along the river to the old bridge where the market used to be"
@@ -22,10 +22,6 @@ STORY = "and then we walked along the river to the old bridge where the market u
 
 def cut(samples):
     return list(cut_file(io.BytesIO(raw(samples)), RawFormat(channels=len(np.atleast_2d(samples)))))
-
-
-def exactly(clips):
-    return sorted((c.channel, c.sequence, c.start, c.end, c.samples.tobytes()) for c in clips)
 
 
 @cache

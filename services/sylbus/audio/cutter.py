@@ -19,6 +19,7 @@ _LONGEST = 312  # a monologue is cut within 10 s...
 _CUT_FROM, _CUT_TO = 170, 300  # ...at the quietest point of this stretch
 _STATE_EVERY = 30  # how often the detector's state is kept for a mark
 
+LEAD_SECONDS = _LEAD * vad.FRAME_SECONDS
 TAIL_SECONDS = _TAIL * vad.FRAME_SECONDS
 
 
@@ -199,6 +200,18 @@ def advance(cutters: Iterable[Cutter]) -> None:
             cutter._hear(scores, state)
         for cutter, _ in batch:
             cutter._forget()
+
+
+def take(cutters: Iterable[Cutter], last: bool = False) -> list[Clip]:
+    """The finished utterances in order of time; at the `last`, the unfinished ones too."""
+    clips: list[Clip] = []
+    for cutter in cutters:
+        if last:
+            cutter.flush()
+        if cutter.clips:
+            clips += cutter.clips
+            cutter.clips = []
+    return sorted(clips, key=lambda clip: clip.start) if clips else clips
 
 
 def together(cutters: list[Cutter]) -> list[Cutter]:

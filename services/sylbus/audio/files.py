@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING, cast
 
 import numpy as np
 
-from sylbus.audio.cutter import Clip, Cutter, advance, together
+from sylbus.audio.cutter import Clip, Cutter, advance, take, together
 from sylbus.audio.pcm import Pcm, RawFormat
 from sylbus.audio.resample import samples_of, working_rate
 from sylbus.errors import InputError
@@ -87,19 +87,10 @@ def cut_file(source: Source, raw: RawFormat | None = None) -> Iterator[Clip]:
         waiting += length
         if waiting >= _BATCH_SECONDS * block.sample_rate:
             waiting = 0
-            yield from _collect(cutters, last=False)
-    yield from _collect(cutters, last=True)
-
-
-def _collect(cutters: list[Cutter], last: bool) -> list[Clip]:
+            advance(cutters)
+            yield from take(cutters)
     advance(cutters)
-    clips: list[Clip] = []
-    for cutter in cutters:
-        if last:
-            cutter.flush()
-        clips += cutter.clips
-        cutter.clips.clear()
-    return sorted(clips, key=lambda clip: clip.start)
+    yield from take(cutters, last=True)
 
 
 def _open(source: Source, stack: ExitStack) -> tuple[str, IO[bytes], bytes]:

@@ -77,6 +77,6 @@ def score(streams: Sequence[Frames], sample_rate: int) -> list[tuple[list[float]
             inputs = {"frames": frames[rows], "state": memory[batch].transpose(1, 0, 2).copy()}
             speech[rows], after = model(sample_rate).run(None, inputs)
             memory[batch] = after.transpose(1, 0, 2)
-    scores, bounds = speech.tolist(), [0, *ends.tolist()]
+    scores, bounds = (speech * heard).tolist(), [0, *ends.tolist()]
     states = map(State, memory, np.minimum(silent[ends - 1], _SETTLE).tolist())
     return [(scores[bounds[i] : bounds[i + 1]], state) for i, state in enumerate(states)]

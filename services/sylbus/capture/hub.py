@@ -26,6 +26,7 @@ PAUSES = "sylbus:pauses"  # a Pub/Sub channel: the ids of calls that were just p
 MOST_QUEUED = 2000  # utterances waiting for a decoder: about 100 MB of telephone speech
 _MOST_QUEUED_EARLY = 8  # audio from ahead of real time goes in only behind fewer than this
 _BULK_SECONDS = 48  # of such audio, cut in one tick
+_PAUSE_SECONDS = 0.3  # for the other copies to hear of a pause
 _BUSIEST = 0.92  # of a core
 
 # The utterances that no decoder has taken yet.
@@ -143,7 +144,9 @@ class Hub:
     async def set_paused(self, call: str, paused: bool) -> None:
         await asyncio.to_thread(self.ledger.pause, call, paused)
         self._tell(call, paused)
-        await asyncio.to_thread(self._redis.publish, PAUSES, call)
+        copies = await asyncio.to_thread(self._redis.publish, PAUSES, call)
+        if copies > 1:  # the caller may start the payment as soon as this returns
+            await asyncio.sleep(_PAUSE_SECONDS)
 
     def _hear_pauses(self) -> None:
         while not self._stopping.is_set() and (message := self._pauses.get_message(timeout=0.5)):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, cast
 
 import structlog
 
-from sylbus.audio.cutter import Clip, Cutter, Mark, advance
+from sylbus.audio.cutter import Clip, Cutter, Mark, advance, take
 from sylbus.audio.feed import Feed
 from sylbus.audio.pcm import RawFormat
 from sylbus.bus import keys, ledger
@@ -135,15 +135,13 @@ class Leg:
             self._held = False
             self.source.hold(False)
 
-    def collect(self) -> None:
+    def collect(self, last: bool = False) -> None:
         """A tick's second half."""
-        for cutter in self.cutters:
-            for clip in cutter.clips:
-                if not self.source.can_wait and self._unsent > MOST_UNSENT_SECONDS:
-                    clip = replace(clip, samples=clip.samples[:0].copy())  # reported as lost
-                self._unsent += len(clip.samples) / clip.sample_rate
-                self._outbox.put_nowait(clip)
-            cutter.clips.clear()
+        for clip in take(self.cutters, last):
+            if not self.source.can_wait and self._unsent > MOST_UNSENT_SECONDS:
+                clip = replace(clip, samples=clip.samples[:0].copy())  # reported as lost
+            self._unsent += len(clip.samples) / clip.sample_rate
+            self._outbox.put_nowait(clip)
         if self.closed:
             return
         if self.source.resumable and (reach := self.seconds) > self._marked + _MARK_SECONDS:
@@ -179,9 +177,7 @@ class Leg:
             track.feed.pump(last)
             track.check_label()
         advance(self.cutters)
-        for cutter in self.cutters if last else ():
-            cutter.flush()
-        self.collect()
+        self.collect(last)
 
     async def open(self) -> ledger.Leg:
         """Claims the leg's channels in the ledger."""

@@ -13,12 +13,12 @@ from sylbus.settings import Port, Settings
 
 class CaptureSettings(Settings):
     idle_seconds: float = Field(300, gt=0)
-    twilio_url: str | None = Field(None, pattern=r"^wss?://[^?\s]+$")
+    twilio_url: str | None = None
     twilio_auth_token: SecretStr | None = None
     audiosocket_port: Port | None = None
     audiosocket_agent_port: Port | None = None
     rtp_port: Port | None = None
-    rtp_ports: Annotated[tuple[Port, Port] | None, NoDecode] = None
+    rtp_ports: Annotated[tuple[Port, ...], NoDecode] = ()  # the first and the last
     rtp_rate: int = Field(8000, ge=MIN_RATE, le=MAX_RATE)
     rtp_timeout: float = Field(30, gt=0)
     allowed_senders: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
@@ -30,10 +30,16 @@ class CaptureSettings(Settings):
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
+        if self.twilio_url and not re.fullmatch(r"wss?://[^?\s]+", self.twilio_url):
+            raise ValueError("SYLBUS_TWILIO_URL must be the wss:// address in your TwiML")
         if bool(self.twilio_url) != bool(self.twilio_auth_token):
             raise ValueError("Twilio needs both SYLBUS_TWILIO_URL and SYLBUS_TWILIO_AUTH_TOKEN")
-        ports = (self.audiosocket_port, self.audiosocket_agent_port, self.rtp_port, self.rtp_ports)
-        if any(port is not None for port in ports) and not self.has_senders:
+        if self.rtp_ports and not (
+            len(self.rtp_ports) == 2 and self.rtp_ports[0] < self.rtp_ports[1]
+        ):
+            raise ValueError("SYLBUS_RTP_PORTS must be FIRST-LAST, such as 40000-40999")
+        ports = {self.audiosocket_port, self.audiosocket_agent_port, self.rtp_port, *self.rtp_ports}
+        if ports != {None} and not self.has_senders:
             raise ValueError(f"AudioSocket and RTP on {self.host} need SYLBUS_ALLOWED_SENDERS")
         return self
 

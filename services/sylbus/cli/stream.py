@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sylbus.cli import options
 from sylbus.cli.output import json_option, print_error, print_json
 from sylbus.errors import SylbusError
 
@@ -21,7 +22,6 @@ def _pairs(context: object, option: object, values: tuple[str, ...]) -> dict[str
     return dict(value.split("=", 1) for value in values)
 
 
-_server = click.option("--server", metavar="HOST", help="The machine that runs Sylbus.")
 _call = click.option("--call", metavar="ID", help="The call's id.")
 _metadata = click.option(
     "-m", "--metadata", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Label the call."
@@ -31,11 +31,11 @@ _metadata = click.option(
 @click.command()
 @click.argument("files", nargs=-1, required=True)
 @click.option("--realtime", is_flag=True, help="Play at the speed of speech, like a live call.")
-@click.option("--raw", metavar="ENCODING:RATE:CHANNELS", help="For audio without a header.")
+@options.raw
 @click.option("--roles", default="", metavar="A,B", help="Who speaks on each channel.")
 @_call
 @_metadata
-@_server
+@options.server
 @json_option
 def send(
     files: tuple[str, ...],
@@ -91,7 +91,7 @@ def send(
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), help="Hang up after this long.")
 @_call
 @_metadata
-@_server
+@options.server
 @json_option
 def listen(
     device: str | None,
@@ -141,7 +141,7 @@ def listen(
 
 @click.command()
 @click.argument("call", default="")
-@_server
+@options.server
 @json_option
 def watch(call: str, server: str | None, as_json: bool) -> None:
     """Follow all live calls, or one until it ends."""
@@ -157,7 +157,7 @@ def watch(call: str, server: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("call")
-@_server
+@options.server
 def pause(call: str, server: str | None) -> None:
     """Stop monitoring a call, as for a payment."""
     from sylbus.client import Client
@@ -168,7 +168,7 @@ def pause(call: str, server: str | None) -> None:
 
 @click.command()
 @click.argument("call")
-@_server
+@options.server
 def resume(call: str, server: str | None) -> None:
     """Monitor a paused call again."""
     from sylbus.client import Client
@@ -184,7 +184,7 @@ def resume(call: str, server: str | None) -> None:
 )
 @click.option("--rate", type=click.IntRange(0, 10**6), help="The sample rate of linear audio.")
 @_metadata
-@_server
+@options.server
 @json_option
 def rtp(
     call: str,

@@ -4,15 +4,24 @@ import asyncio
 import os
 import secrets
 import time
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 import grpc
 
 from sylbus.audio.files import Source, read_file
 from sylbus.audio.pcm import RawFormat
+from sylbus.client.requests import Requests
 from sylbus.client.streaming import AsyncCall
 from sylbus.client.update import Update
 from sylbus.errors import UnavailableError
@@ -29,7 +38,60 @@ _FRAME_SECONDS = 0.1
 _TIMEOUT = 40
 
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _threaded(
+    method: Callable[Concatenate[Requests, P], T],
+) -> Callable[Concatenate["AsyncClient", P], Awaitable[T]]:
+    """A plain request, as a method that does not hold up the event loop."""
+
+    async def ask(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.to_thread(method, Requests(self.settings), *args, **kwargs)
+
+    ask.__doc__ = method.__doc__
+    return ask
+
+
+def _listed(
+    method: Callable[Concatenate[Requests, P], Iterable[T]],
+) -> Callable[Concatenate["AsyncClient", P], AsyncIterator[T]]:
+    """The same for a request whose results come one by one."""
+
+    async def ask(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[T]:
+        results = iter(await _threaded(method)(self, *args, **kwargs))
+        while (result := await asyncio.to_thread(lambda: next(results, None))) is not None:
+            yield result
+
+    ask.__doc__ = method.__doc__
+    return ask
+
+
 class AsyncClient:
+    status = _threaded(Requests.status)
+    calls = _listed(Requests.calls)
+    call = _threaded(Requests.call)
+    export = _listed(Requests.export)
+    search = _threaded(Requests.search)
+    erase = _threaded(Requests.erase)
+    correct = _threaded(Requests.correct)
+    teach = _threaded(Requests.teach)
+    ingest = _threaded(Requests.ingest)
+    rescore = _threaded(Requests.rescore)
+    retrain = _threaded(Requests.retrain)
+    train = _threaded(Requests.train)
+    jobs = _threaded(Requests.jobs)
+    wait = _threaded(Requests.wait)
+    add_rule = _threaded(Requests.add_rule)
+    remove_rule = _threaded(Requests.remove_rule)
+    rules = _threaded(Requests.rules)
+    webhook_secret = _threaded(Requests.webhook_secret)
+    models = _threaded(Requests.models)
+    model = _threaded(Requests.model)
+    push_model = _threaded(Requests.push_model)
+    activate_model = _threaded(Requests.activate_model)
+
     def __init__(
         self,
         settings: Settings | None = None,

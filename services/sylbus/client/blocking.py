@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 from sylbus.audio.files import Source
 from sylbus.audio.pcm import RawFormat
 from sylbus.client.asynchronous import AsyncClient
+from sylbus.client.requests import Requests
 from sylbus.client.streaming import AsyncCall
 from sylbus.client.update import Update
 from sylbus.settings import Settings
@@ -80,7 +81,7 @@ class Call:
         return _iterate(self._call)
 
 
-class Client:
+class Client(Requests):
     """The same methods as `AsyncClient`, which describes them. Threads may share one."""
 
     def __init__(
@@ -91,7 +92,7 @@ class Client:
         token: str | None = None,
     ) -> None:
         self._client = AsyncClient(settings, server=server, token=token)
-        self.settings = self._client.settings
+        super().__init__(self._client.settings)
 
     def __enter__(self) -> Self:
         return self
