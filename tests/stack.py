@@ -17,6 +17,7 @@ from sylbus.v1.call_pb2 import CallInfo, Utterance
 from sylbus.wire import transcript_to_proto
 
 PORTS = ("dashboard", "capture", "aggregator", "websocket", "archive", "jobs")
+STAND_INS = Path(__file__).parent / "stand_ins"  # installs the recognizer `checksum`
 
 
 def until(condition, seconds=90):
@@ -45,11 +46,8 @@ class Stack:
         values = {"data_dir": self.folder / "data", **ports, **given}
         self.settings = Settings(**{k: v for k, v in values.items() if k in Settings.model_fields})
         variables = {f"SYLBUS_{name.upper()}": str(value) for name, value in values.items()}
-        self.env = {
-            **os.environ,
-            **variables,
-            **{k: v for k, v in options.items() if k == "PYTHONPATH"},
-        }
+        path = os.pathsep.join(filter(None, [options.get("PYTHONPATH"), str(STAND_INS)]))
+        self.env = {**os.environ, **variables, "PYTHONPATH": path}
         self.children = {}
 
     def __enter__(self):

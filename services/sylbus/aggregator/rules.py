@@ -35,7 +35,8 @@ class RuleBook:
 
     def add(self, given: Rule, topics: Sequence[str]) -> Rule:
         rule = _checked(given, topics)
-        rule.id = hashlib.sha256(rule.SerializeToString().lower()).hexdigest()[:10]
+        meaning = (rule.phrase.casefold(), rule.topic, rule.above, rule.webhook)
+        rule.id = hashlib.sha256(repr(meaning).encode()).hexdigest()[:10]
         if record := self._redis.hget(keys.RULES, rule.id):
             return Rule.FromString(record)
         if self._redis.hlen(keys.RULES) >= MOST_RULES:
