@@ -18,8 +18,6 @@ from sylbus.v1.jobs_pb2_grpc import JobsStub
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
-WAIT_SECONDS = 30
-
 
 class Backend:
     def __init__(self, settings: Settings, cleanup: AsyncExitStack) -> None:
@@ -39,10 +37,13 @@ class Backend:
             self._owners |= dict.fromkeys(vars(getattr(self, service)).values(), owner)
 
     async def ask(
-        self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request
+        self,
+        method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]",
+        request: Request,
+        seconds: float = 30,
     ) -> Reply:
         with plain_errors(self._owners[method]):
-            return await method(request, metadata=self._token, timeout=WAIT_SECONDS)
+            return await method(request, metadata=self._token, timeout=seconds)
 
     async def watch(self, after: str) -> AsyncIterator[Update]:
         call: Any = self.aggregator.Watch(WatchRequest(after=after), metadata=self._token)

@@ -150,7 +150,7 @@ class Hub:
                 viewer.put(Beat(self.cursor))
 
     async def _list(self) -> LiveCalls:
-        return await self._backend.ask(self._backend.aggregator.ListLive, Empty())
+        return await self._backend.ask(self._backend.aggregator.ListLive, Empty(), seconds=8)
 
     def _flush(self) -> None:
         batch, self._batch = self._batch, []

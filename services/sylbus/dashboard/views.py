@@ -106,7 +106,7 @@ def written_words(heard: Transcript) -> list[tuple[str, float, float]]:
             elif kind == "replace":
                 start, end = heard.words[first].start, heard.words[stop - 1].end
             else:  # written but not spoken, such as a dash
-                start = end = heard.words[max(first - 1, 0)].end
+                start = end = heard.words[first - 1].end if first else heard.words[0].start
             timed.append((token, round(start, 3), round(end, 3)))
     return timed
 

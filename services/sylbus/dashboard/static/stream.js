@@ -37,13 +37,14 @@ export function addEnded(calls) {
   recent.ended = [...byCall.values()].sort((a, b) => b.published_at - a.published_at).slice(0, KEPT);
 }
 
+export function addAlerts(call, alerts) {
+  const dated = alerts.map((alert) => ({ ...alert, call, at: Math.min(call.started_at + alert.start, call.published_at) }));
+  const byId = new Map([...dated, ...recent.alerts].map((alert) => [alert.id, alert]));
+  recent.alerts = [...byId.values()].sort((a, b) => b.at - a.at).slice(0, KEPT);
+}
+
 function record(calls) {
-  for (const call of calls) {
-    for (const alert of call.alerts) {
-      if (!recent.alerts.some(({ id }) => id === alert.id)) recent.alerts.unshift({ ...alert, call });
-    }
-  }
-  recent.alerts = recent.alerts.slice(0, KEPT);
+  for (const call of calls) if (call.alerts.length) addAlerts(call, call.alerts);
   const finals = calls.filter((call) => call.final);
   if (finals.length) addEnded(finals);
   for (const { call: id } of finals.filter((call) => call.end_reason === "erased")) {
@@ -68,7 +69,7 @@ const handlers = {
     mark(message);
     retryMs = 250;
     live.clear();
-    recent.ended = []; // some may have been erased meanwhile
+    [recent.ended, recent.alerts] = [[], []]; // some may have been erased meanwhile
     for (const call of message.calls) live.set(call.call, call);
     setProblem("");
     emit("snapshot");

@@ -1,7 +1,7 @@
 // Every call in progress, the mix of topics, and the latest alerts and results.
 import { get } from "../api.js";
 import { card, empty, every, fill, h, heading, setText } from "../dom.js";
-import { callKey, callLink, clock, number, percent, plural, when } from "../format.js";
+import { callKey, callLink, callName, clock, number, percent, plural, when } from "../format.js";
 import { bars } from "../parts/bars.js";
 import { board } from "../parts/board.js";
 import { day } from "../parts/day.js";
@@ -29,7 +29,7 @@ function alertLine(alert) {
   return h(
     "a",
     { href: callLink(alert.call, alert.start) },
-    h("span", h("b.flag", alertTitle(alert)), h("time", when(alert.call.published_at))),
+    h("span", h("b.flag", alertTitle(alert)), h("time", when(alert.at))),
     h("small", `${alert.call.call} at ${clock(alert.start)}`),
   );
 }
@@ -50,10 +50,10 @@ export default function live(main, page) {
   const table = board(passes, signal);
   const mix = bars(number, (topic) => filter.set("topic", topic === filter.topic ? "" : topic));
   const history = day(() => filter.request(), signal);
-  const alerts = feed(() => stream.recent.alerts.filter(({ call }) => passes(call)), (alert) => alert.id, alertLine, "None since you opened the dashboard.");
+  const alerts = feed(() => stream.recent.alerts.filter(({ call }) => passes(call)), (alert) => alert.id, alertLine, "No alerts yet.");
   const ended = feed(() => stream.recent.ended.filter(passes), callKey, endedLine, "No calls have ended yet.");
   const [count, nothing] = [h("span.count", { id: "live-count" }), h("div.nothing")];
-  let due = 0, state, finals = false;
+  let due = 0, state, finals = false, wasConnected = false;
 
   fill(
     main,
@@ -99,15 +99,28 @@ export default function live(main, page) {
     filter.offer(calls);
     table.show(calls, afresh);
     summarize();
-    history.refresh();
-    get("calls", { ...filter.request(), live: false, limit: LISTED }).then((found) => {
-      stream.addEnded(found.calls);
-      summarize();
-    }, () => {}); // the chart reports the archive's outage
+    if (afresh || wasConnected) history.refresh();
+    wasConnected = stream.link.problem !== null;
+    if (stream.link.problem === "") recall().catch(() => {}); // the chart reports the archive's outage
+  }
+
+  /** The results and alerts from before this tab was connected. */
+  async function recall() {
+    const latest = async (more) => (await get("calls", { ...filter.request(), ...more, limit: LISTED })).calls;
+    stream.addEnded(await latest({ live: false }));
+    summarize();
+    for (const alerted of await latest({ alerted: true })) {
+      const { moments, ...call } = await get("call", callName(alerted));
+      stream.addAlerts(call, moments.flatMap((moment) => moment.alerts));
+    }
+    summarize();
   }
 
   stream.on("snapshot", signal, () => refresh(false));
-  stream.on("link", signal, summarize);
+  stream.on("link", signal, () => {
+    wasConnected ||= Boolean(stream.link.problem);
+    summarize();
+  });
   stream.on("updates", signal, (calls) => {
     calls.forEach(table.update);
     filter.offer(calls);

@@ -1,13 +1,19 @@
 // Correct calls, add topics, retrain, and choose a model.
 import { api, get } from "../api.js";
 import { action, card, check, empty, field, fill, h, heading, load, setText } from "../dom.js";
-import { callLink, percent, plural, when } from "../format.js";
+import { callLink, callName, percent, plural } from "../format.js";
 import { correction } from "../parts/correction.js";
 import { training } from "../parts/training.js";
 import { callChip, chip, confidence, ordered, title } from "../topics.js";
 
 const RECENT = 100;
-const SHOWN = 8;
+const SHOWN = 6;
+
+/** The utterance that says most about a call: the one with most phrases, or else the longest. */
+function telling(moments) {
+  const [best] = [...moments].sort((a, b) => b.phrases.length - a.phrases.length || b.syllables.length - a.syllables.length);
+  return best ? best.text || best.syllables.map(([phones]) => phones).join(" · ") : "";
+}
 
 export default function teach(main, { signal }) {
   const trainer = training(signal);
@@ -16,10 +22,12 @@ export default function teach(main, { signal }) {
   const phrases = h("textarea", { required: true, rows: 4, placeholder: "I was charged twice\nI don't recognize this payment\nI want to dispute a charge" });
   let taught = [], onlyCorrected = false;
 
-  function callLine(call) {
-    const about = h("span.verdict", callChip(call), h("span.value", percent(confidence(call))), h("small", when(call.started_at)));
+  function callLine(call, quoted) {
+    const about = h("span.verdict", callChip(call), h("span.value", percent(confidence(call))), h("a", { href: callLink(call) }, call.call));
+    const excerpt = h("p.excerpt", { dir: "auto" });
+    if (quoted) get("call", callName(call)).then(({ moments }) => setText(excerpt, (excerpt.title = telling(moments))), () => {});
     const menu = correction(call, taught.map((lesson) => lesson.topic), callNote, showLessons);
-    return h("li", { "data-call": call.call }, h("div", h("a", { href: callLink(call) }, call.call), about), menu);
+    return h("li", { "data-call": call.call }, h("div", quoted && excerpt, about), menu);
   }
 
   const showCalls = () =>
@@ -27,7 +35,7 @@ export default function teach(main, { signal }) {
       const found = (await get("calls", { limit: RECENT, ...(onlyCorrected ? { corrected: true } : { live: false }) })).calls;
       const unsure = found.filter((call) => call.utterances).sort((a, b) => confidence(a) - confidence(b));
       const shown = onlyCorrected ? found : unsure.slice(0, SHOWN);
-      return shown.length ? h("ul.items", shown.map(callLine)) : empty(onlyCorrected ? "No call has been corrected." : "No calls have ended yet.");
+      return shown.length ? h("ul.items", shown.map((call, i) => callLine(call, i < SHOWN))) : empty(onlyCorrected ? "No call has been corrected." : "No calls have ended yet.");
     });
 
   const save = (name, lines) => api("PUT", "lessons", {}, { topic: name, phrases: lines }).then(showLessons).then(showCalls);
@@ -49,7 +57,7 @@ export default function teach(main, { signal }) {
       taught = found.lessons;
       const corrected = found.corrections.reduce((sum, { calls }) => sum + calls, 0);
       const written = taught.reduce((sum, lesson) => sum + lesson.phrases.length, 0);
-      const news = `The model in use learns ${plural(corrected, "corrected call")} and ${plural(written, "phrase")}. Nothing changes until you switch to the result.`;
+      const news = `A new model learns from ${plural(corrected, "corrected call")} and ${plural(written, "phrase")}. Nothing changes until you switch to it.`;
       setText(trainer.learns, corrected + written ? news : "Correct a call or add a topic first.");
       return h("ul.items", taught.map(lessonLine));
     });
@@ -82,8 +90,9 @@ export default function teach(main, { signal }) {
     heading("Teach it"),
     h(
       "div.halves",
-      h("div.stack", card(["1. Correct calls", corrected], h("p.hint", "The recent calls that it was least sure of. Any call can be corrected on its own page."), callNote, calls)),
-      h("div.stack", card("2. Add a topic", h("p.hint", "A new topic needs a few phrases; ten are better. Known topics take more too."), form, lessons), trainer.cards),
+      card(["1. Correct calls", corrected], h("p.hint", "Recent calls that it was least sure of. Others are corrected on their own page."), callNote, calls),
+      card("2. Add a topic", h("p.hint", "A new topic needs a few phrases; ten are better. Known topics take more too."), form, lessons),
+      trainer.cards,
     ),
   );
   showLessons().then(showCalls);

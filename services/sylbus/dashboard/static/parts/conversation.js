@@ -99,6 +99,7 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
       if (moments.size < call.utterances) fetchSoon(2000);
     } catch (error) {
       retry = null;
+      if (error.status === 404 && call && "corrected_topic" in call) return onfail(new Error("This call was erased."));
       if (error.status < 500 && !stream.live.has(name.id)) return onfail(error);
       fill(note, problem(error));
       fetchSoon(2000);

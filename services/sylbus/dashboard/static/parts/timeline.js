@@ -21,12 +21,11 @@ export function timeline(signal, onpoint, onpick) {
     ctx.strokeStyle = ctx.fillStyle = colour("--alert")();
     ctx.lineWidth = unit;
     ctx.setLineDash([3 * unit, 3 * unit]);
-    moments.forEach((moment, i) => {
-      if (!moment.alerts.length) return;
-      const x = plot.valToPos(plot.data[0][i], "x", true);
+    for (const alert of moments.flatMap((moment) => moment.alerts)) {
+      const x = plot.valToPos(alert.phrase ? alert.start : alert.end, "x", true);
       ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
       ctx.fill(new Path2D(`M${x} ${bbox.top}l${-5 * unit} ${-8 * unit}h${10 * unit}z`));
-    });
+    }
     ctx.restore();
   }
 

@@ -13,7 +13,7 @@ function comparison({ comparison: found }) {
   const side = (kind, label, accuracy) => h(`div.${kind}`, h("span.muted", label), h("b", percent(accuracy)), meter(accuracy));
   return [
     h("div.versus", side("old", "Old model", found.old_accuracy), side("new", "New model", found.new_accuracy)),
-    h("p.hint", `Accuracy on your ${plural(found.examples, "example")}, each held back from training when it was tested. It says nothing about other calls. The old model is ${nameOf(found.old_model)}.`),
+    h("p.hint", `Accuracy on your ${plural(found.examples, "example")}, each held back from training when it was tested. It says nothing about other calls. The old model is “${nameOf(found.old_model)}”.`),
   ];
 }
 

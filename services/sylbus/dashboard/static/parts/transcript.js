@@ -18,6 +18,8 @@ function marked(tokens, marks, separator) {
   });
 }
 
+const unbroken = ([phones, ...times]) => [phones.replaceAll(" ", "\u00a0"), ...times];
+
 /** The address of a moment in the recording, as a media fragment. */
 const recordingAt = (call, seconds) => `${call.recording.split("#")[0]}#t=${seconds.toFixed(1)}`;
 
@@ -27,7 +29,7 @@ function turn(call, moment, hit) {
     ...moment.alerts.filter((alert) => alert.phrase).map((alert) => ({ ...alert, kind: "alert", title: `Alert: ${alertTitle(alert)}` })),
     ...moment.phrases.map((phrase) => ({ ...phrase, kind: "phrase", title: `Speaks for ${title(phrase.topic).toLowerCase()}`, style: tint(phrase.topic) })),
   ];
-  const syllables = () => marked(moment.syllables, marks, " · ");
+  const syllables = () => marked(moment.syllables.map(unbroken), marks, "\u00a0· ");
   const words = moment.error ? h("p.muted", "This could not be transcribed.")
     : moment.words.length ? h("p.words", { dir: "auto" }, marked(moment.words, marks, " "))
     : moment.syllables.length ? h("p.syllables.only", syllables())
