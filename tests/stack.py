@@ -75,9 +75,9 @@ class Stack:
         if wait:
             until(lambda: all(map(self.is_ready, names)), 200)
 
-    def is_ready(self, name):
+    def is_ready(self, name, patient=False):
         child = self.children[name]
-        assert child.running, self.log(name)
+        assert patient or child.running, self.log(name)
         return any(m.pid == child.process.pid and m.ready for m in members.present(self.redis))
 
     def stop(self, name):
@@ -92,6 +92,7 @@ class Stack:
         self.server.kill()
 
     def start_redis(self):
+        self.server.kill()
         self.server.start()
         self.server.wait_until_ready()
 

@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterator, Mapping
 
 from sylbus.aggregator.alerts import Lookout
-from sylbus.evidence import evidence_from_proto
+from sylbus.evidence import add_phrases, evidence_from_proto, set_posteriors
 from sylbus.privacy import mask_digits
 from sylbus.topics import TopicModel
-from sylbus.transcript import Transcript
 from sylbus.v1.aggregator_pb2 import CallState
-from sylbus.v1.call_pb2 import CallInfo, Phrase, Update, Utterance
+from sylbus.v1.call_pb2 import CallInfo, Update, Utterance
 from sylbus.wire import transcript_to_proto, utterance_from_proto
 
 
@@ -33,7 +32,7 @@ class Tally:
     def begin(self, call: CallInfo) -> Iterator[Update]:
         if not self.latest.revision:
             self.latest.call.CopyFrom(call)
-            self._believe()
+            set_posteriors(self.latest, self._belief)
             yield self._next_update()
 
     def add(self, utterance: Utterance) -> Iterator[Update]:
@@ -69,23 +68,15 @@ class Tally:
 
         evidence = evidence_from_proto(utterance.evidence)
         self._belief.add(utterance.channel, utterance.start, utterance.end, evidence)
-        self._believe()
+        set_posteriors(self.latest, self._belief)
         masked, channel.masking = mask_digits(utterance_from_proto(utterance), channel.masking)
         shown.transcript.CopyFrom(transcript_to_proto(masked.transcript))
-        news = Update(utterance=shown, phrases=utterance.evidence.phrases)
-        for phrase in news.phrases:
-            phrase.text = _quote(masked.transcript, phrase)
+        news = Update(utterance=shown)
+        add_phrases(news, evidence, masked.transcript)
         if not latest.call.recorded:
             news.alerts.extend(self._lookout.alerts(masked, latest, self._state))
             latest.alert_count += len(news.alerts)
         return self._next_update(news)
-
-    def _believe(self) -> None:
-        posteriors, now = self._belief.posteriors(), self._belief.now()
-        self.latest.posteriors.update(posteriors)
-        self.latest.posteriors_now.update(now)
-        self.latest.topic = max(posteriors, key=posteriors.__getitem__)
-        self.latest.topic_now = max(now, key=now.__getitem__)
 
     def _next_update(self, news: Update | None = None) -> Update:
         self.latest.revision += 1
@@ -93,10 +84,3 @@ class Tally:
         update = news or Update()
         update.MergeFrom(self.latest)
         return update
-
-
-def _quote(transcript: Transcript, phrase: Phrase) -> str:
-    syllables = transcript.syllables[phrase.first : phrase.last + 1]
-    if words := [s.word for s in syllables if s.word is not None]:
-        return " ".join(word.text for word in transcript.words[words[0] : words[-1] + 1])
-    return " . ".join(s.phones for s in syllables)

@@ -1,6 +1,5 @@
 """A child process that does not outlive its parent."""
 
-import ctypes
 import os
 import signal
 import subprocess
@@ -10,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
-_PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+# Waits in the child's process group on a pipe that closes however the parent ends.
+_LIFELINE = ("sh", "-c", "read -r line; kill -TERM 0")
 
 
 def sylbus_command(*arguments: str) -> list[str]:
@@ -46,7 +45,9 @@ class Child:
             stdout=self._output,
             stderr=self._output,
             process_group=0,  # Ctrl-C reaches the parent alone, which stops its children in order
-            preexec_fn=_end_with_parent,
+        )
+        self._lifeline = subprocess.Popen(
+            _LIFELINE, stdin=subprocess.PIPE, process_group=self.process.pid
         )
 
     @property
@@ -54,24 +55,22 @@ class Child:
         return self.process.poll() is None
 
     def kill(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        """Ends the child, and whatever it started."""
+        if self._lifeline.returncode is None:  # until it is reaped, the group's number is ours
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self._lifeline.communicate()
         self.process.wait()
 
 
 def stop(children: Iterable[Child], seconds: float = 25) -> None:
     """Asks them all to drain, and kills what is left at the deadline."""
-    running = [child for child in children if child.running]
-    for child in running:
+    children = list(children)
+    for child in children:
         child.process.terminate()
         child.process.send_signal(signal.SIGCONT)  # a frozen one must hear it too
     deadline = time.monotonic() + seconds
-    for child in running:
+    for child in children:
         with suppress(subprocess.TimeoutExpired):
             child.process.wait(max(deadline - time.monotonic(), 0))
         child.kill()
-
-
-def _end_with_parent() -> None:
-    if _prctl:
-        _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

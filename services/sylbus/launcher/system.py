@@ -3,7 +3,6 @@
 import os
 import signal
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -77,13 +76,13 @@ class System:
             raise SystemExit(status)  # it has said why
         if time.monotonic() > child.started + _STEADY_SECONDS:
             log.warning("restarting", child=child.name, status=status)
-            child.kill()  # whatever it had started itself
+            child.kill()
             child.start()
 
     def _all_ready(self) -> bool:
         with suppress(RedisError):
-            ready = Counter((m.service, m.pid) for m in members.present(self._redis) if m.ready)
-            return all(ready[child.name, child.process.pid] for child in self._services)
+            ready = {(m.service, m.pid) for m in members.present(self._redis) if m.ready}
+            return all((child.name, child.process.pid) in ready for child in self._services)
         return False
 
     def _signalled(self, number: int, frame: object) -> None:
