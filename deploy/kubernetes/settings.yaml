@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: sylbus}
+data:
+  SYLBUS_RECOGNIZER: whisper
+  SYLBUS_DECODER_PORT: "8746"
+  SYLBUS_SCORER_PORT: "8747"
+  SYLBUS_CAPTURE_ADDRESS: capture:8741
+  SYLBUS_AGGREGATOR_ADDRESS: aggregator:8742
+  SYLBUS_ARCHIVE_ADDRESS: archive:8744
+  SYLBUS_JOBS_ADDRESS: jobs:8745
