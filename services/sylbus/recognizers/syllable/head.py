@@ -44,7 +44,7 @@ class Head:
             return Linear(weights, arrays[f"{name}.bias"], norm)
 
         self._norms, self._first = arrays["norms"], linear("first")
-        plain = np.float32([[1], [0]]).repeat(len(self._first.bias), axis=1)
+        plain = np.array([[1], [0]], np.float32).repeat(len(self._first.bias), axis=1)
         self._blocks = [
             (taps, linear(f"blocks.{i}.up", plain), linear(f"blocks.{i}.down"))
             for i, taps in enumerate(arrays["taps"])
