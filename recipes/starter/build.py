@@ -10,13 +10,20 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import yaml
 
-from sylbus.topics import OTHER, STARTER_PATH, Example, read_examples, train
+from sylbus.phonetics import load_lexicon
+from sylbus.topics import OTHER, STARTER_PATH, Example, TopicModel, read_examples, train
+from sylbus.topics.noise import garble
+from sylbus.topics.weights import Weights
+from sylbus.transcript import Syllable, Transcript
 
 HERE = Path(__file__).parent
 PER_INTENT, PER_OTHER_INTENT = 40, 6  # so that typed queries do not drown the spoken examples
 MEETING_UTTERANCES = 2000
+MISHEARD_COPIES = 3
+MOST_NGRAMS = 120_000
 
 # Model-written: how people run up to what they have to say, and trail off after it.
 OPENINGS = (
@@ -37,6 +44,13 @@ def ramble(text: str, random: Random) -> str:
     return " ".join((random.choice(OPENINGS), *words, random.choice(CLOSINGS)))
 
 
+def misheard(example: Example, copy: int, random: Random) -> Example:
+    """As the `syllable` recognizer might give it: no words, and a fifth of the phones wrong."""
+    sounds = garble(tuple(load_lexicon().text_syllables(example.text or "")), 0.2, random)
+    heard = Transcript(syllables=tuple(Syllable(phones, 0, 0) for phones in sounds))
+    return replace(example, id=f"{example.id}-misheard-{copy}", text=None, transcripts=[heard])
+
+
 def starter_examples(data: Path) -> list[Example]:
     random = Random(0)
     examples = [replace(e, group=e.id) for e in read_examples(HERE / "examples.yaml")]
@@ -44,6 +58,7 @@ def starter_examples(data: Path) -> list[Example]:
         replace(example, id=f"{example.id}-rambling", text=ramble(example.text or "", random))
         for example in examples
     ]
+    examples += [misheard(e, copy, random) for e in examples for copy in range(MISHEARD_COPIES)]
     for source, topics in yaml.safe_load((HERE / "sources.yaml").read_text()).items():
         intents: dict[str | None, list[Example]] = {}
         for example in read_examples(data / "topics" / f"{source}.jsonl.gz"):
@@ -63,12 +78,22 @@ def meeting_talk(data: Path) -> list[str]:
     return Random(0).sample(lines, MEETING_UTTERANCES)
 
 
+def trimmed(model: TopicModel) -> TopicModel:
+    """Only the heaviest n-grams, to keep the package small."""
+    weights = model.weights
+    rows = np.sort(np.argsort(-weights.scales, kind="stable")[:MOST_NGRAMS])
+    return TopicModel(
+        model.header, Weights(weights.keys[rows], weights.steps[rows], weights.scales[rows])
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--output", type=Path, default=STARTER_PATH)
     arguments = parser.parse_args()
     model = train(starter_examples(arguments.data), background=meeting_talk(arguments.data))
+    model = trimmed(model)
     model.save(arguments.output)
     print(model.about)
 

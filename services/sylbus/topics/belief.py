@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from sylbus.errors import InputError
 from sylbus.topics.calibration import Doubles
+from sylbus.topics.features import Floats
 from sylbus.topics.storage import Header
 from sylbus.topics.weights import Weights
-from sylbus.topics.features import Floats
 
 # "Now" forgets a channel's past by a factor of e for this much new evidence, in typical on-topic
 # utterances, and again for this many syllables about nothing in particular.

@@ -30,7 +30,9 @@ class Calibration:
         ).T
         shares = np.exp(scores * sharpness[:, None])
         shares *= (known / shares.sum(axis=1))[:, None]
-        return np.column_stack((shares, np.ones(len(shares)))) / (1 + known[:, None])
+        odds: Doubles = np.column_stack((shares, np.ones(len(shares))))
+        odds /= 1 + known[:, None]
+        return odds
 
 
 def summarize(

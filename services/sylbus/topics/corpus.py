@@ -16,6 +16,9 @@ from sylbus.topics.weights import Weights, above_floor
 Matrix = Any  # a SciPy CSR array of float32
 Indexes = NDArray[np.intp]
 
+_OPENING = 150  # syllables
+_MOST_COUNTED = 1.5  # times, of one n-gram in one document
+
 
 class Corpus:
     def __init__(
@@ -42,15 +45,19 @@ class Corpus:
             worth[previous >= openings[:-1].repeat(np.diff(openings))] = repeats
             worth[previous >= bounds[:-1].repeat(np.diff(bounds))] = 0  # in the same utterance
         #: A row for each utterance, with an entry for each of its n-grams, repeats included.
-        self.counts: Matrix = sparse.csr_array((worth, columns, bounds), (len(keys), len(self.keys)))
+        self.counts: Matrix = sparse.csr_array(
+            (worth, columns, bounds), (len(keys), len(self.keys))
+        )
 
     @cached_property
-    def presence(self) -> Matrix:
-        """A row for each document, with 1 for each n-gram that it holds, however often."""
-        rows = self.counts.shape[0]
-        parts = np.ones(rows, np.float32), np.arange(rows, dtype=np.int32)
-        totals = sparse.csr_array((*parts, self.starts.astype(np.int32))) @ self.counts
-        totals.data[:] = 1
+    def totals(self) -> Matrix:
+        """A row for each document. Calls drift, so what comes early in one counts for more."""
+        before = self.syllables.cumsum(dtype=np.float64) - self.syllables
+        before -= before[self.starts[:-1]].repeat(np.diff(self.starts))
+        worth = ((1 + before / _OPENING) ** -0.5).astype(np.float32)
+        places = np.arange(len(worth), dtype=np.int32), self.starts.astype(np.int32)
+        totals = sparse.csr_array((worth, *places)) @ self.counts
+        np.minimum(totals.data, _MOST_COUNTED, out=totals.data)
         return totals
 
     def lookup(self, keys: Keys) -> Matrix:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -40,9 +41,8 @@ def evaluate(
     outcomes = []
     for fold in track(range(folds), "Evaluating"):
         model = trainer.fit(np.flatnonzero(assigned != fold))
-        outcomes += [
-            follow(model, examples[at], lexicon) for at in np.flatnonzero(assigned == fold)
-        ]
+        tested = compress(examples, assigned == fold)
+        outcomes += [follow(model, example, lexicon) for example in tested]
     return Report(outcomes, f"{folds} grouped folds")
 
 

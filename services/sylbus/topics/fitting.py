@@ -76,7 +76,7 @@ def _priors(phrases: bool, syllables: Doubles) -> dict[int, Doubles]:
     if phrases:
         return {UNSEEN: np.full_like(syllables, 0.2), NO_TOPIC: np.full_like(syllables, 0.5)}
     # An opening that says little is no sign of an unknown topic, but five such minutes are.
-    growth = np.clip(syllables / 50, 1, 14) ** 1.5
+    growth = np.clip(syllables / 50, 1, 8) ** 1.5
     return {UNSEEN: 0.03 * growth, NO_TOPIC: np.full_like(syllables, 0.005)}
 
 

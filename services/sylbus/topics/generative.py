@@ -7,6 +7,7 @@ topics' models fit in one table of weights, and are scored in one pass.
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from sylbus.topics.features import Floats, Keys, locate, ngram_keys
 from sylbus.topics.weights import Weights
 
 
-def fit_ngrams(corpus: Corpus, documents: Indexes) -> Weights:
+def fit_ngrams(corpus: Corpus, documents: Indexes, phrases: bool) -> Weights:
     ((stream, _, order),) = corpus.grams
     sentences: dict[int, list[Sequence[str]]] = {}
     for at in documents[corpus.labels[documents] >= 0]:
@@ -26,8 +27,10 @@ def fit_ngrams(corpus: Corpus, documents: Indexes) -> Weights:
             for sounds in document.utterances
         )
     vocabulary = ngram.build_vocabulary(s for topic in sentences.values() for s in topic)
+    # Among calls, an n-gram that a topic has said only once is better left to the back-off.
+    learn = partial(ngram.train, vocabulary=vocabulary, min_count=1 if phrases else 2)
     tables = {
-        label: additive_form(ngram.train(text, order, "witten-bell", vocabulary=vocabulary), stream)
+        label: additive_form(learn(text, order, "witten-bell"), stream)
         for label, text in sentences.items()
     }
     keys = np.unique(np.concatenate([keys for keys, _ in tables.values()]))

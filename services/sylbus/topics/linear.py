@@ -1,6 +1,7 @@
 """The default scorer: a weight for each n-gram and topic, trained to tell the topics apart."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from sylbus.topics.corpus import Corpus, Indexes, Matrix
@@ -11,7 +12,7 @@ from sylbus.topics.solver import solve
 from sylbus.topics.weights import Weights
 
 _PHRASE_COST, _CALL_COST = 3.0, 20.0  # of an example's error, against the size of the weights
-_NEUTRAL_SHARE, _COPY_SHARE = 0.3, 0.1  # of that cost
+_COPY_SHARE = 0.1  # of that cost, for a misheard copy
 _MEANING = 2.5  # the length of a typical word's vector, where an n-gram counts as 1
 _EPOCHS = 10
 _MOST_WEIGHTS = 30_000_000  # n-grams times topics; past it the rarest n-grams are left out
@@ -22,25 +23,24 @@ def fit_linear(
     corpus: Corpus, documents: Indexes, phrases: bool, base: Weights | None = None
 ) -> Weights:
     """`phrases` says that the examples are sentences, not calls. `base` is what to add to."""
-    labels = corpus.labels[documents]
-    present = corpus.presence[documents]
+    labels, copies = corpus.labels[documents], corpus.copies[documents]
+    counts = corpus.totals[documents]
     # What only one call holds is more likely its caller's name than its topic.
-    columns = _common_columns(present, 1 if phrases or base else 2, corpus.topics)
-    rows = present[:, columns]
+    columns = _common_columns(counts, copies, 1 if phrases or base else 2, corpus.topics)
+    rows = counts[:, columns]
     scales = _importance(rows, labels, corpus.topics, phrases)
     rows.data *= scales[rows.indices]
     if phrases:
         words, vectors = word_vectors()
-        meanings = present @ corpus.lookup(words) @ vectors * np.float32(_MEANING)
+        meanings = counts @ corpus.lookup(words) @ vectors * np.float32(_MEANING)
         rows = sparse.hstack((rows, sparse.csr_array(meanings)), format="csr")
     lengths = np.sqrt((rows * rows).sum(axis=1)) + np.float32(1e-6)
     rows.data /= lengths.repeat(np.diff(rows.indptr))
     start = np.zeros((len(documents), corpus.topics), np.float32)
     if base:
-        start += present @ corpus.lookup(base.keys) @ base.values() / lengths[:, None]
+        start += counts @ corpus.lookup(base.keys) @ base.values() / lengths[:, None]
     costs = np.full(len(documents), _PHRASE_COST if phrases else _CALL_COST, np.float32)
-    costs[labels == NO_TOPIC] *= _NEUTRAL_SHARE
-    costs[corpus.copies[documents]] *= _COPY_SHARE
+    costs[copies] *= _COPY_SHARE
     solved = solve(rows, labels, costs, start, _EPOCHS)
 
     parts = [(corpus.keys[columns], solved[: len(columns)] * scales[:, None])]
@@ -51,8 +51,9 @@ def fit_linear(
     return _added([*parts, (base.keys, base.values())] if base else parts)
 
 
-def _common_columns(present: Matrix, least: int, topics: int) -> Indexes:
-    seen = np.bincount(present.indices, minlength=present.shape[1])
+def _common_columns(counts: Matrix, copies: NDArray[np.bool_], least: int, topics: int) -> Indexes:
+    worth = np.where(copies, 0.5, 1).repeat(np.diff(counts.indptr))  # one mishearing is chance
+    seen = np.bincount(counts.indices, worth, counts.shape[1])
     count = np.count_nonzero(seen >= least) or np.count_nonzero(seen)
     return np.sort(np.argsort(-seen, kind="stable")[: min(count, _MOST_WEIGHTS // topics)])
 

@@ -67,7 +67,7 @@ class Report:
         return sum(self.answer(o, stage) == o.topic for o in self.outcomes) / self.count
 
     def reliability(self, stage: int = WHOLE) -> list[tuple[float, float, int]]:
-        """For each tenth of confidence in use: its mean, the share that was right, and the count."""
+        """For each tenth of confidence in use: its mean, the share right, and the count."""
         leaders = [outcome.at(stage).leader() for outcome in self.outcomes]
         sure = np.array([probability for _, probability in leaders])
         right = np.array([t == o.topic for (t, _), o in zip(leaders, self.outcomes, strict=True)])

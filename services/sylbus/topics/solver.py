@@ -9,7 +9,7 @@ from sylbus.topics.features import Floats
 
 
 def solve(rows: Matrix, labels: Indexes, costs: Floats, start: Floats, epochs: int) -> Floats:
-    """Weights that lift each row's score, from `start`, to 1 for its topic and at most 0 for others.
+    """Weights that move each row's scores from `start` to 1 for its topic, and 0 for the rest.
 
     There is no intercept, so speech with no telling n-gram scores 0 for every topic. This is dual
     coordinate descent on the squared hinge loss (Hsieh and others, 2008).
@@ -23,7 +23,7 @@ def solve(rows: Matrix, labels: Indexes, costs: Floats, start: Floats, epochs: i
     return weights
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, fastmath=True, nogil=True)
 def _epoch(
     bounds: NDArray[np.int64],
     columns: NDArray[np.int32],

@@ -102,7 +102,9 @@ def _header(fields: dict[str, Any]) -> Header:
     repeats = float(fields["repeats"])
     _require(0 <= repeats <= 1, "its weight for repeats is wrong")
     calibration = Calibration(unit, longest, sharpness, known)
-    return Header(fields["scorer"], columns, examples, grams, floor, repeats, small_talk, calibration)
+    return Header(
+        fields["scorer"], columns, examples, grams, floor, repeats, small_talk, calibration
+    )
 
 
 def _weights(content: memoryview, columns: int) -> Weights:

@@ -23,7 +23,7 @@ from sylbus.topics.storage import Header
 from sylbus.topics.weights import Weights
 
 _LONGEST_PHRASE = 60  # syllables; where most examples are longer, they are calls
-_PHRASE_FLOOR = 0.25  # see above_floor; the examples themselves are trained to reach 1
+_PHRASE_FLOOR = 0.2  # see above_floor; the examples themselves are trained to reach 1
 _CALL_REPEATS = 0.1
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1000  # examples; more folds would only take longer
@@ -131,7 +131,7 @@ class Trainer:
 
     def _weights(self, documents: Indexes) -> Weights:
         if self._options.scorer == "ngram":
-            return fit_ngrams(self._corpus, documents)
+            return fit_ngrams(self._corpus, documents, self._phrases)
         return fit_linear(self._corpus, documents, self._phrases, self._base_weights())
 
     def _base_weights(self) -> Weights | None:
@@ -153,7 +153,7 @@ class Trainer:
         named = len(self._columns) - (OTHER in self._columns)
         held = 0
         for fold in track(range(_FOLDS), "Calibrating"):
-            hidden = np.isin(labels, range(fold, named, 2 * _FOLDS) if named > 2 else ())
+            hidden = np.isin(labels, range(fold, named, _FOLDS) if named > 2 else ())
             learnt = (folds != fold) & ~hidden
             # Of the misheard copies, enough to widen the calibration but not to set it.
             tested = ~learnt & (real | (documents % 8 == 0))
