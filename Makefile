@@ -1,5 +1,6 @@
 PYTHON ?= python3
 export PYTHON
+unexport PYTHONDONTWRITEBYTECODE  # the tests start hundreds of processes
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 PIP = .venv/bin/python -m pip install --quiet -c constraints.txt
 

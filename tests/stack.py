@@ -1,10 +1,11 @@
 """A real system for tests and benchmarks: a private Redis, and services as child processes."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from sylbus.bus import feed, keys, members
@@ -46,7 +47,8 @@ class Stack:
         values = {"data_dir": self.folder / "data", **ports, **given}
         self.settings = Settings(**{k: v for k, v in values.items() if k in Settings.model_fields})
         variables = {f"SYLBUS_{name.upper()}": str(value) for name, value in values.items()}
-        path = os.pathsep.join(filter(None, [options.get("PYTHONPATH"), str(STAND_INS)]))
+        inherited = options.get("PYTHONPATH") or os.environ.get("PYTHONPATH")
+        path = os.pathsep.join(filter(None, [inherited, str(STAND_INS)]))
         self.env = {**os.environ, **variables, "PYTHONPATH": path}
         self.children = {}
 
@@ -133,3 +135,15 @@ class Stack:
             return last if done else None
 
         return until(counted) if wait else None
+
+
+@contextmanager
+def up(stack, *options):
+    """Runs `sylbus up` on the ports and folder of a stack that has not been entered."""
+    command = sylbus_command("up", *options)
+    with subprocess.Popen(command, env=stack.env, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert f":{stack.settings.dashboard_port}/" in process.stdout.readline()
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)

@@ -4,15 +4,13 @@ import json
 import os
 import signal
 import socket
-import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from sylbus.demo import CALLS
-from sylbus.launcher.child import sylbus_command
-from tests.stack import Stack, free_ports, until
+from tests.stack import Stack, free_ports, until, up
 
 TOPICS = {
     "dental-visit": "appointment",
@@ -20,17 +18,6 @@ TOPICS = {
     "missing-card": "lost_card",
 }
 DEMO = {path.stem: path for path in CALLS}
-
-
-@contextmanager
-def up(stack, *options):
-    command = sylbus_command("up", *options)
-    with subprocess.Popen(command, env=stack.env, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert f":{stack.settings.dashboard_port}/" in process.stdout.readline()
-            yield process
-        finally:
-            process.send_signal(signal.SIGINT)
 
 
 @pytest.fixture(scope="module")
