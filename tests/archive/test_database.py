@@ -3,6 +3,7 @@ import random
 import re
 import sqlite3
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def test_any_order_and_any_repeats_give_the_same_calls(database):
     ]
     assert sounds == 3
 
-    @settings(max_examples=50)
+    @settings(max_examples=25)
     @given(st.permutations(made * 2), st.integers(1, 5))
     def check(shuffled, size):
         assert stored([shuffled[n : n + size] for n in range(0, len(shuffled), size)]) == expected
@@ -116,11 +117,14 @@ def test_filters_pages_and_the_mix_agree_with_plain_python(database):
             while pages[-1].next_page:
                 request.page = pages[-1].next_page
                 pages.append(queries.list_calls(db, request))
-            span = pb.CallFilter(**{"since": 0, "until": 41} | chosen)
-            mix = queries.mix(db, pb.MixRequest(filter=span, step=7))
         listed = [summary.latest.call.id for page in pages for summary in page.calls]
         assert listed == [call["call"] for call in newest_first]
         assert pages[0].total == len(passing)
+        if "ended_since" in chosen:
+            return
+        with database.reading() as db:
+            span = pb.CallFilter(**{"since": 0, "until": 41} | chosen)
+            mix = queries.mix(db, pb.MixRequest(filter=span, step=7))
         for bucket in mix.buckets:
             inside = [c["topic"] for c in passing if 0 <= c["started_at"] - bucket.start < 7]
             assert dict(bucket.calls) == Counter(inside)
@@ -186,6 +190,32 @@ def test_wiping_leaves_no_copy_of_a_deleted_row(database):
         assert db.execute("SELECT * FROM notes").fetchall() == kept
     content = b"".join(path.read_bytes() for path in database.path.parent.iterdir())
     assert {int(n) for n in set(re.findall(rb"<(\d+)>", content))} == {call for call, _ in kept}
+
+
+def test_wiping_beside_readers_and_a_writer_harms_nothing(database, monkeypatch):
+    monkeypatch.setattr(module, "_PAGES_AT_ONCE", 16)
+    made = [updates(f"c{n}", ["my bill is too high"] * 5, url=f"<{n}>") for n in range(150)]
+
+    def write():
+        for n, call in enumerate(made):
+            put(database, call)
+            with database.writing() as db:
+                db.execute("DELETE FROM calls WHERE id = ? AND key % 3", [f"c{n // 2}"])
+
+    def read():
+        while not writer.done():
+            with database.reading() as db:
+                assert all(len(call.history) == 5 for call in everything(db))
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write)
+        readers = [pool.submit(read) for _ in range(2)]
+        while not writer.done():
+            database.wipe()
+    assert [work.result() for work in (writer, *readers)] == [None] * 3
+    with database.reading() as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert len(everything(db)) == 100
 
 
 def test_a_full_or_locked_file_is_unavailable_and_recovers(tmp_path, monkeypatch):

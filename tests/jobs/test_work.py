@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 
 import psutil
 import pytest
@@ -48,6 +49,27 @@ def active(client):
     client.activate_model(version)
 
 
+def test_a_killed_workers_half_call_is_redone_whole(stack, client, tmp_path):
+    path, transfer = spoken(tmp_path / "half.wav", "What is my balance?"), Transfer(stack.settings)
+    with path.open("rb") as file:
+        digest = transfer.put(file)
+    call = transfer.announce(Recording(digest=digest, name=path.name)).call
+    leg = stack.ledger.open(call, digest, [0])  # as an earlier attempt left it
+    stack.ledger.publish(leg, Utterance(end=1, transcript={"text": "stale"}), 1, keys.TRANSCRIPTS)
+    until(lambda: [r for r in client.calls(Filter(call=call.id)) if r.latest.utterances])
+
+    stack.children["scorer"].process.send_signal(signal.SIGSTOP)  # so the job cannot finish
+    assert client.ingest(path, wait=False)[0].state == "queued"
+    until(lambda: [job for job in client.jobs([f"ingest-{digest[:32]}"]) if job.state == "running"])
+    (worker,) = workers(stack)
+    worker.kill()
+    stack.children["scorer"].process.send_signal(signal.SIGCONT)
+    assert client.ingest(path)[0].state == "done"
+    (record,) = client.export(Filter(call=call.id))
+    assert [update.heard for update in record.history] == ["What is my balance?"]
+    assert record.latest.message.end_reason == "hangup"
+
+
 def test_a_folder_is_ingested_once_and_bad_files_are_named(stack, client, tmp_path):
     sounds.save(tmp_path / "monday.wav", sounds.call())
     shutil.copy(tmp_path / "monday.wav", tmp_path / "same again.wav")
@@ -81,27 +103,6 @@ def test_a_folder_is_ingested_once_and_bad_files_are_named(stack, client, tmp_pa
 
     client.erase(monday.call)
     assert [outcome.state for outcome in client.ingest(tmp_path / "monday.wav")] == ["done"]
-
-
-def test_a_killed_workers_half_call_is_redone_whole(stack, client, tmp_path):
-    path, transfer = spoken(tmp_path / "half.wav", "What is my balance?"), Transfer(stack.settings)
-    with path.open("rb") as file:
-        digest = transfer.put(file)
-    call = transfer.announce(Recording(digest=digest, name=path.name)).call
-    leg = stack.ledger.open(call, digest, [0])  # as an earlier attempt left it
-    stack.ledger.publish(leg, Utterance(end=1, transcript={"text": "stale"}), 1, keys.TRANSCRIPTS)
-    until(lambda: [r for r in client.calls(Filter(call=call.id)) if r.latest.utterances])
-
-    for worker in workers(stack):  # so that the next one has a recognizer to load first
-        worker.kill()
-    assert client.ingest(path, wait=False)[0].state == "queued"
-    until(lambda: [job for job in client.jobs([f"ingest-{digest[:32]}"]) if job.state == "running"])
-    (worker,) = until(lambda: [w for w in workers(stack) if w.children()])
-    worker.kill()
-    assert client.ingest(path)[0].state == "done"
-    (record,) = client.export(Filter(call=call.id))
-    assert [update.heard for update in record.history] == ["What is my balance?"]
-    assert record.latest.message.end_reason == "hangup"
 
 
 def test_training_shares_recordings_among_workers(stack, client, active, tmp_path):
@@ -173,6 +174,10 @@ def test_rescoring_gives_what_a_live_call_would_have(stack, client, active):
         assert old.message.phrases == new.message.phrases
 
 
-def test_idle_workers_leave(stack):
+def test_an_idle_worker_leaves(stack, client):
+    stack.stop("jobs")
+    stack.start("jobs", SYLBUS_JOB_IDLE_SECONDS="1")
+    assert not workers(stack)
+    assert client.wait(client.rescore(Filter(call="none"))).done == 0
     until(lambda: not workers(stack))
     assert psutil.Process(stack.children["jobs"].process.pid).memory_info().rss < 200e6

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -25,6 +26,7 @@ class Database:
         # Open for good: closing any descriptor of a file drops SQLite's locks on it.
         self._file = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
         self._lock = threading.RLock()
+        self._gate = threading.Lock()  # closed to new readers while the log is emptied
         self._readers: list[sqlite3.Connection] = []
         try:
             self._writer = self._connect()
@@ -42,6 +44,8 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One snapshot. Keep it short, for `wipe` waits for it."""
+        with self._gate:
+            pass
         with _as_unavailable():
             try:
                 reader = self._readers.pop()
@@ -64,11 +68,15 @@ class Database:
         page = 1  # the first holds only the schema
         while True:
             with self._lock, _as_unavailable():
-                self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+                with self._gate:
+                    self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
                 with self.writing() as writer:
                     # With an empty log and the write lock, nobody else can change the file.
                     if os.path.getsize(f"{self.path}-wal"):
-                        raise UnavailableError("another program is using the archive's file")
+                        raise UnavailableError(
+                            "another program is reading the archive's file; "
+                            "what was deleted leaves it once that is done"
+                        )
                     size = writer.execute("PRAGMA page_size").fetchone()[0]
                     pages = os.pread(self._file, _PAGES_AT_ONCE * size, page * size)
                     for start, end in _stale_gaps(pages, size):
@@ -77,6 +85,7 @@ class Database:
             if len(pages) < _PAGES_AT_ONCE * size:
                 return os.fsync(self._file)
             page += _PAGES_AT_ONCE
+            time.sleep(0.001)  # or a waiting writer would never win the lock
 
     def close(self) -> None:
         with self._lock:

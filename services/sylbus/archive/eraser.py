@@ -109,9 +109,9 @@ class Eraser:
             self._redis.hdel(outbox.key(name.id), *ids)
 
     def _delete(self, names: Sequence[_Name]) -> None:
-        self._unwiped.touch()
         gone = []
         with self._database.writing() as db:
+            self._unwiped.touch()
             for name in names:
                 named = "WHERE id = ? AND started_at = ?"
                 gone += db.execute(f"DELETE FROM calls {named} RETURNING key", name).fetchall()

@@ -23,31 +23,28 @@ def selection(db: Connection, wanted: pb.CallFilter) -> tuple[str, list[object]]
     if len(wanted.metadata) > MOST_LABELS:
         raise LimitError(f"a filter may name at most {MOST_LABELS} labels")
     has = wanted.HasField
-    narrowing = [  # whether it applies, the condition and its values, its index; narrowest first
-        (bool(wanted.id), "c.id = ?", [wanted.id], "by_id"),
+    ended = has("live") and not wanted.live
+    # Whether it applies, the condition, its values, and an index for it; the narrowest first.
+    parts: list[tuple[object, str, list[object], str]] = [
+        (wanted.id, "c.id = ?", [wanted.id], "by_id"),
         (wanted.live, "c.ended_at IS NULL", [], "by_end"),
         (wanted.corrected, "c.corrected != ''", [], "if_corrected"),
         (has("ended_since"), "c.ended_at >= ?", [wanted.ended_since], "by_end"),
         (wanted.alerted, "c.alerts > 0", [], "if_alerted"),
-    ]
-    others = [
-        (bool(wanted.topic), "c.topic = ?", [wanted.topic]),
-        (has("since"), "c.started_at >= ?", [wanted.since]),
-        (has("until"), "c.started_at < ?", [wanted.until]),
+        (wanted.topic, "c.topic = ?", [wanted.topic], ""),
+        (has("since"), "c.started_at >= ?", [wanted.since], ""),
+        (has("until"), "c.started_at < ?", [wanted.until], ""),
+        (ended, "c.key NOT IN (SELECT key FROM calls WHERE ended_at IS NULL)", [], ""),
         (
-            has("live") and not wanted.live,
-            "c.key NOT IN (SELECT key FROM calls WHERE ended_at IS NULL)",
-            [],
-        ),
-        (
-            bool(wanted.not_model),
+            wanted.not_model,
             "(SELECT model FROM calls WHERE key = c.key) != ?",
             [wanted.not_model],
+            "",
         ),
     ]
-    conditions = [part[1:3] for part in (*narrowing, *others) if part[0]]
+    conditions = [(text, values) for applies, text, values, _ in parts if applies]
     labels = sorted(wanted.metadata.items(), key=lambda label: _label_count(db, label))
-    index = next((part[3] for part in narrowing if part[0]), None)
+    index = next((index for applies, *_, index in parts if applies), "")
     if labels and not index:
         source = "labels c"
         conditions.append(("c.name = ? AND c.value = ?", [*labels.pop(0)]))
@@ -59,7 +56,7 @@ def selection(db: Connection, wanted: pb.CallFilter) -> tuple[str, list[object]]
     )
     conditions += [(labelled, [*label]) for label in labels]
     where = " AND ".join(text for text, _ in conditions) or "1"
-    return f"FROM {source} WHERE {where}", [v for _, values in conditions for v in values]  # type: ignore[attr-defined]
+    return f"FROM {source} WHERE {where}", [v for _, values in conditions for v in values]
 
 
 def page_of_keys(

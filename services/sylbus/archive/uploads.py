@@ -8,7 +8,7 @@ from google.protobuf.empty_pb2 import Empty
 from sylbus.archive.eraser import Eraser
 from sylbus.archive.files import Files
 from sylbus.archive.recorder import Recorder
-from sylbus.errors import NotFoundError, UnavailableError
+from sylbus.errors import InputError, NotFoundError, UnavailableError
 from sylbus.rpc.server import Context
 from sylbus.v1.archive_pb2 import Chunk, Recording, Upload
 
@@ -21,8 +21,11 @@ class Uploads:
 
     async def Put(self, chunks: AsyncIterator[Chunk], context: Context) -> Upload:
         with self._files.receiving() as incoming:
+            chunk = Chunk()
             async for chunk in chunks:
                 await asyncio.to_thread(incoming.add, chunk.content, chunk.salt)
+            if not chunk.last:
+                raise InputError("the upload was cut off")
             await asyncio.to_thread(incoming.flush)
         return Upload(digest=incoming.hash.hexdigest())
 

@@ -32,7 +32,7 @@ _TABLE_ROWS = 50
 @with_client
 def calls(client: "Requests", where: "Filter", limit: int | None, as_json: bool) -> None:
     """List live and past calls, newest first."""
-    warnings.showwarning = lambda message, *_: print_error(message)  # type: ignore[assignment]
+    warnings.showwarning = lambda message, *_: print_error(message)
     if as_json:
         for record in client.calls(where, limit=limit):
             print_json(record.as_dict())

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from sylbus.cli.options import server as server_option
 from sylbus.cli.stream import _pairs
 
 Command = Callable[..., None]
@@ -46,7 +47,7 @@ def labels_option(help: str) -> Callable[[Command], Command]:
 def with_client(command: Command) -> Command:
     """Adds --server, and passes `client`."""
 
-    @click.option("--server", metavar="HOST", help="The machine that runs Sylbus.")
+    @server_option
     @wraps(command)
     def run(server: str | None, **options: Any) -> None:
         from sylbus.client.requests import Requests

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sylbus.cli import options
 from sylbus.cli.filters import labels_option, with_client, with_filter
 from sylbus.cli.output import json_option, print_error, print_json
 
@@ -25,7 +26,7 @@ _OUTCOMES = {
 @click.command()
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=Path)
 @click.option("--wait", is_flag=True, help="Return only when the calls are in the archive.")
-@click.option("--raw", metavar="ENCODING:RATE:CHANNELS", help="For audio without a header.")
+@options.raw
 @click.option("--roles", default="", metavar="A,B", help="Who speaks on each channel.")
 @click.option("--file-times", is_flag=True, help="Date each call by its file, not by today.")
 @labels_option("Label the calls.")

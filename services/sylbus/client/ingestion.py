@@ -111,7 +111,9 @@ class Ingestion:
             for id_, (path, recording) in list(self._pending.items()):
                 job = jobs.get(id_) or self._forgotten(recording)
                 if job.state == "done":
-                    yield Ingested(str(path), "done", recording.call.id)
+                    lost = job.total - job.done
+                    note = f"{path}: the recognizer failed on {lost} of {job.total} utterances"
+                    yield Ingested(str(path), "done", recording.call.id, note if lost else "")
                 elif job.state == "failed":
                     cause = job.error.removeprefix(f"{recording.name}: ")
                     yield Ingested(str(path), "failed", error=f"{path}: {cause}")

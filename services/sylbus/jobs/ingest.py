@@ -13,6 +13,7 @@ from sylbus.v1.archive_pb2 import Recording
 from sylbus.v1.call_pb2 import Utterance
 from sylbus.wire import transcript_to_proto
 
+_DECODING_RETRIES = 2
 _MOST_IN_FLIGHT = 8  # so a live utterance never waits behind more than these
 
 
@@ -35,7 +36,7 @@ def ingest(shop: Workshop, digest: str) -> None:
 
 
 def _decode(shop: Workshop, recording: Recording) -> tuple[list[Utterance], float]:
-    """A clip that fails is set aside, as on a live call. If all do, the recording has failed."""
+    """A clip that keeps failing is set aside, as on a live call, and the job tells how many."""
     raw = RawFormat.parse(recording.raw) if recording.raw else None
     utterances, failure = [], None
     with shop.fetched(recording.digest, recording.name) as file:
@@ -51,8 +52,12 @@ def _decode(shop: Workshop, recording: Recording) -> tuple[list[Utterance], floa
             else:
                 utterance.transcript.CopyFrom(transcript_to_proto(heard.shifted(clip.start)))
             utterances.append(utterance)
-    if failure and all(utterance.error for utterance in utterances):
+    decoded = sum(not utterance.error for utterance in utterances)
+    if failure and shop.failures() < _DECODING_RETRIES:
+        raise UnavailableError(f"the recognizer failed: {failure}")
+    if failure and not decoded:
         raise SylbusError(f"the recognizer failed: {failure}")
+    shop.report(done=decoded, total=len(utterances))
     return utterances, seconds
 
 

@@ -1,13 +1,13 @@
 """RQ as Sylbus uses it: JSON only, no forking, and a dead worker's job is soon redone."""
 
-import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import rq
-from redis import RedisError
 from rq.exceptions import DuplicateJobError
+from rq.executions import WORKER_EXECUTIONS_KEY_TEMPLATE
 from rq.job import Job, JobStatus
 from rq.serializers import JSONSerializer
 from rq.timeouts import TimerDeathPenalty
@@ -70,32 +70,19 @@ class Worker(rq.SimpleWorker):
 
     death_penalty_class = TimerDeathPenalty  # the default needs the main thread
 
-    def __init__(self, queue: rq.Queue, *, working: bool = True) -> None:
+    def __init__(self, queue: rq.Queue, name: str | None = None) -> None:
         super().__init__(
             [queue],
+            name,
             connection=queue.connection,
             serializer=JSONSerializer,
             worker_ttl=30,
-            prepare_for_work=working,
+            prepare_for_work=bool(name),
         )
 
     def serve(self, idle_seconds: int | None = None) -> None:
         """Works until the queue is empty, or has been for so long."""
         self.work(idle_seconds is None, logging_level="CRITICAL", max_idle_time=idle_seconds)
-
-    def execute_job(self, job: Job, queue: rq.Queue) -> None:
-        execution, done = self.prepare_execution(job), threading.Event()
-
-        def beat() -> None:
-            while not done.wait(ABANDONED_SECONDS / 5):
-                with suppress(RedisError):
-                    self.maintain_heartbeats(job, execution)
-
-        threading.Thread(target=beat, daemon=True).start()
-        try:
-            self.perform_job(job, queue, execution)
-        finally:
-            done.set()
 
     def get_heartbeat_ttl(self, job: Job, working_time: float = 0.0) -> int:
         return ABANDONED_SECONDS
@@ -107,13 +94,27 @@ class Worker(rq.SimpleWorker):
         """RQ's remote commands would cost a thread and a connection each."""
 
 
+def vouch(queue: rq.Queue, worker: str, *, alive: bool) -> None:
+    """Renews a worker's claim on its job, or gives that up.
+
+    The service does this for its workers, which may be too busy or too low in priority.
+    """
+    redis: Any = queue.connection
+    key = WORKER_EXECUTIONS_KEY_TEMPLATE.format(worker)
+    if claims := redis.smembers(key):
+        until = dict.fromkeys(claims, time.time() + ABANDONED_SECONDS if alive else 0)
+        redis.pipeline().zadd(queue.started_job_registry.key, until, xx=True).expire(
+            key, 600
+        ).execute()
+
+
 def revive(queue: rq.Queue) -> None:
     """Queues the retries that are due and the jobs of dead workers. One service at a time."""
     redis: Any = queue.connection
     if not redis.set(f"sylbus:jobs:reviving:{queue.name}", 1, nx=True, px=900):
         return
     queue.started_job_registry.cleanup()
-    queue.intermediate_queue.cleanup(Worker(queue, working=False), queue)
+    queue.intermediate_queue.cleanup(Worker(queue), queue)
     waiting = queue.scheduled_job_registry
     due = waiting.get_jobs_to_schedule(chunk_size=200)
     pipe = redis.pipeline()

@@ -3,14 +3,13 @@
 from contextlib import suppress
 
 from sylbus.errors import NotFoundError
+from sylbus.evidence import add_phrases, set_posteriors
 from sylbus.jobs.workshop import Workshop, task
 from sylbus.rpc.channels import authorization, connected
 from sylbus.rpc.status import plain_errors
-from sylbus.topics import Belief, TopicModel
-from sylbus.transcript import Transcript
+from sylbus.topics import TopicModel
 from sylbus.v1.archive_pb2 import Call, ListCallsRequest
 from sylbus.v1.archive_pb2_grpc import ArchiveStub
-from sylbus.v1.call_pb2 import Update
 from sylbus.v1.jobs_pb2 import RescoreRequest
 from sylbus.wire import transcript_from_proto
 
@@ -44,27 +43,7 @@ def _score(call: Call, model: TopicModel) -> None:
             transcript = transcript_from_proto(said.transcript)
             evidence = model.score(transcript)
             belief.add(said.channel, said.start, said.end, evidence)
-            for p in evidence.phrases:
-                text = phrase_text(transcript, p.first, p.last)
-                update.phrases.add(
-                    first=p.first, last=p.last, topic=p.topic, weight=p.weight, text=text
-                )
+            add_phrases(update, evidence, transcript)
         set_posteriors(update, belief)
     set_posteriors(call.summary.latest, belief)
     call.summary.latest.call.model = model.version
-
-
-def set_posteriors(update: Update, belief: Belief) -> None:
-    posteriors, now = belief.posteriors(), belief.now()
-    for field, shares in ((update.posteriors, posteriors), (update.posteriors_now, now)):
-        field.clear()
-        field.update(shares)
-    update.topic = max(posteriors, key=posteriors.__getitem__)
-    update.topic_now = max(now, key=now.__getitem__)
-
-
-def phrase_text(transcript: Transcript, first: int, last: int) -> str:
-    syllables = transcript.syllables[first : last + 1]
-    if words := [s.word for s in syllables if s.word is not None]:
-        return " ".join(word.text for word in transcript.words[words[0] : words[-1] + 1])
-    return " . ".join(s.phones for s in syllables)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 import rq
 import structlog
-from google.protobuf.json_format import MessageToDict
 
 from sylbus.bus import keys, outbox
 from sylbus.bus.connection import Redis, position
@@ -115,14 +114,15 @@ def deliver(box: str, alert_id: str, raised_at: float) -> None:
 
 def _post(alert: Alert, message_id: str, raised_at: float, secret: str) -> str:
     """What went wrong, without the URL, which may hold a password."""
-    url = alert.rule.webhook
-    alert.rule.ClearField("webhook")
+    rule = alert.rule
+    watched = {"phrase": rule.phrase} if rule.phrase else {"topic": rule.topic, "above": rule.above}
+    fields = ("id", "call", "channel", "start", "end", "score", "heard")
     event = {
-        "type": "alert.phrase" if alert.rule.phrase else "alert.topic",
+        "type": "alert.phrase" if rule.phrase else "alert.topic",
         "timestamp": datetime.fromtimestamp(raised_at, UTC).isoformat(),
-        "data": MessageToDict(alert, always_print_fields_with_no_presence=True),
+        "data": {name: getattr(alert, name) for name in fields}
+        | {"rule": {"id": rule.id, **watched}},
     }
-    del event["data"]["rule"]["webhook"]  # type: ignore[index]
     body, now = json.dumps(event).encode(), str(int(time.time()))
     headers = {
         "content-type": "application/json",
@@ -131,7 +131,7 @@ def _post(alert: Alert, message_id: str, raised_at: float, secret: str) -> str:
         "webhook-signature": signature(secret, message_id, now, body),
     }
     try:
-        with _client().stream("POST", url, content=body, headers=headers) as reply:
+        with _client().stream("POST", rule.webhook, content=body, headers=headers) as reply:
             return "" if reply.is_success else f"status {reply.status_code}"
     except Exception as error:
         return type(error).__name__

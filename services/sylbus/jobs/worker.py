@@ -6,6 +6,8 @@ import signal
 import sys
 import threading
 
+from redis import RedisError
+
 from sylbus.jobs.settings import JobSettings
 
 
@@ -22,7 +24,9 @@ def main() -> None:
     logs.configure("jobs", settings.log_level)
     Workshop.current = Workshop(settings)
     try:
-        Worker(open_queue(Workshop.current.redis)).serve(settings.job_idle_seconds)
+        Worker(open_queue(Workshop.current.redis), sys.argv[1]).serve(settings.job_idle_seconds)
+    except RedisError:  # the service starts another when Redis is back
+        sys.exit(1)
     finally:
         Workshop.current.close()
 

@@ -51,8 +51,15 @@ class Workshop:
         with tempfile.TemporaryFile() as file:
             file.writelines(self.uploads.get(digest))
             file.seek(0)
-            file.raw.name = name  # for messages, and for the formats that a suffix tells
+            # For messages, and for the formats that only a suffix tells.
+            file.raw.name = name  # type: ignore[attr-defined]
             yield file
+
+    def failures(self) -> int:
+        """How many earlier attempts the running job has had."""
+        job = rq.get_current_job()
+        assert job
+        return len(job.retry_intervals or ()) - (job.retries_left or 0)
 
     def report(self, **fields: object) -> None:
         """Sets fields of the running job's `Job` message."""

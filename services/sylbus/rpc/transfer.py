@@ -24,6 +24,7 @@ class Transfer:
             yield Chunk(salt=salt)
             while content := file.read(_CHUNK_BYTES):
                 yield Chunk(content=content)
+            yield Chunk(last=True)
 
         with self._stub() as stub:
             return stub.Put(chunks(), metadata=self._token).digest

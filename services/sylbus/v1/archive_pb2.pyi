@@ -354,7 +354,7 @@ class MixRequest(_message.Message):
     """Seconds in each stretch, counted from `since`; 0 means an hour. At most 1,000 stretches."""
     @_builtins.property
     def filter(self) -> Global___CallFilter:
-        """Which calls. `until` defaults to now, and `since` to a day before that."""
+        """Which calls. `until` defaults to now, and `since` to a day before that. No `ended_since`."""
 
     def __init__(
         self,
@@ -662,19 +662,23 @@ class Chunk(_message.Message):
 
     CONTENT_FIELD_NUMBER: _builtins.int
     SALT_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
     content: _builtins.bytes
     """The next bytes of the file: a megabyte or so."""
     salt: _builtins.bytes
     """In the first chunk: a secret that is hashed before the content, for a copy of one's own."""
+    last: _builtins.bool
+    """Put needs this on the last chunk, to tell a whole file from one that was cut off."""
     def __init__(
         self,
         *,
         content: _builtins.bytes = ...,
         salt: _builtins.bytes = ...,
+        last: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "salt", b"salt"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "last", b"last", "salt", b"salt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
