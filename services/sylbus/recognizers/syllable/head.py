@@ -24,7 +24,7 @@ CLASSES = 1 + len(PHONES)
 
 
 class Head:
-    """A head belongs to the checkpoint with its `fingerprint`, and reads these `layers` of it."""
+    """A head belongs to one checkpoint, and reads the given `layers` of its encoder."""
 
     def __init__(self, path: Path) -> None:
         # Imported here because the whisper package imports this module.
@@ -35,8 +35,6 @@ class Head:
             if facts["format"] > FORMAT:
                 raise InputError(f"{path} was made by a newer Sylbus; upgrade to read it")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        self.checkpoint: str = facts["checkpoint"]
-        self.fingerprint: str = facts["fingerprint"]
         self.layers: tuple[int, ...] = tuple(facts["layers"])
 
         def linear(name: str, norm: Floats | None = None) -> Linear:
@@ -69,7 +67,7 @@ class Head:
 
 @cache
 def load_head(fingerprint: str) -> Head | None:
-    """The shipped head for the whole encoder of a checkpoint, if there is one."""
+    """The shipped head for a checkpoint, if there is one."""
     path = DATA / f"{fingerprint}.safetensors"
     return Head(path) if path.exists() else None
 

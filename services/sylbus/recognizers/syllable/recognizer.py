@@ -8,31 +8,36 @@ import numpy as np
 
 from sylbus.errors import InputError
 from sylbus.recognizers.base import Recognizer, Samples
-from sylbus.recognizers.syllable.head import DATA, Floats, Head
+from sylbus.recognizers.syllable.head import FRAME_SECONDS, Floats, load_head
 from sylbus.recognizers.syllable.search import SyllableSearch
+from sylbus.recognizers.whisper.cache import DEFAULT_CHECKPOINT
 from sylbus.recognizers.whisper.encoder import Encoder
+from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.pieces import split
 from sylbus.transcript import Syllable, Transcript
 
+PACE = 1.5
+
 
 class SyllableRecognizer(Recognizer):
-    """`language_model` is a syllable n-gram model, to use in place of the shipped trigram."""
+    """`language_model` is a syllable n-gram model, to use in place of the shipped trigram.
+
+    The encoder takes nearly all the time, so it hears the speech at `pace` times its speed.
+    """
 
     gives_words = False
 
     def __init__(
-        self,
-        language_model: Path | str | None = None,
-        *,
-        threads: int = 1,
-        head: Path = DATA / "fast.safetensors",
+        self, language_model: Path | str | None = None, *, threads: int = 1, pace: float = PACE
     ) -> None:
-        self._search, self._head = SyllableSearch(language_model), Head(head)
-        self._encoder = Encoder(self._head.checkpoint, depth=max(self._head.layers))
-        if self._encoder.fingerprint != self._head.fingerprint:
-            raise InputError(f"{self._head.checkpoint} has other weights than {head} was made for")
-        self.batch_size = threads  # each clip is decoded by itself, on one thread
-        self._pool = ThreadPoolExecutor(threads)
+        if not 1 <= pace <= 2:
+            raise InputError(f"the pace must be from 1 to 2, not {pace}")
+        self._search, self._encoder, self._pace = SyllableSearch(language_model), Encoder(), pace
+        if (head := load_head(self._encoder.fingerprint)) is None:
+            raise InputError(f"this copy of {DEFAULT_CHECKPOINT} does not have its usual weights")
+        self._head = head
+        self.batch_size = max(threads, 1)  # each clip is decoded by itself, on one thread
+        self._pool = ThreadPoolExecutor(self.batch_size)
         # Loads the compiled code now, so that the first call does not wait for it.
         self._transcribe(np.ones(1, np.float32))
 
@@ -41,7 +46,10 @@ class SyllableRecognizer(Recognizer):
         return list(each(self._transcribe, clips))
 
     def log_probs(self, clip: Samples) -> Floats:
-        return self._head.log_probs(self._encoder.encode([clip], self._head.layers)[0])
+        """The head's frames, which are `pace` times as far apart as Whisper's."""
+        mel = log_mel(clip, self._encoder.n_mels)
+        rows = (np.arange(int(len(mel) / self._pace) // 2 * 2) * self._pace).astype(np.intp)
+        return self._head.log_probs(self._encoder.encode_mel(mel[rows], self._head.layers))
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -50,6 +58,7 @@ class SyllableRecognizer(Recognizer):
         syllables: list[Syllable] = []
         for offset, piece in split(np.nan_to_num(clip, posinf=1, neginf=-1)):
             if piece.any():
-                found = self._search.decode(self.log_probs(piece), len(piece) / self.sample_rate)
+                duration, step = len(piece) / self.sample_rate, FRAME_SECONDS * self._pace
+                found = self._search.decode(self.log_probs(piece), duration, step)
                 syllables += Transcript(syllables=found).shifted(offset).syllables
         return Transcript(syllables=tuple(syllables))
