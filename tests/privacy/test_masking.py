@@ -114,6 +114,12 @@ def test_misheard_syllables_are_masked():
         assert {s.phones for s in result.syllables} == {MASK}
 
 
+def test_digits_misheard_as_other_words_are_masked():
+    doubtful = transcript_from_text("Green line.", confidence=0.7)
+    heard = [doubtful, said("four one"), doubtful, said("Green line.")]
+    assert [t.text for t in mask_all(heard)] == ["Green line.", "# #", "# #.", "Green line."]
+
+
 def test_ordinary_syllables_stay():
     heard = [sounds_only("I would like to ask about a loan for my house"), sounds_only("thank you")]
     assert mask_all(heard) == heard

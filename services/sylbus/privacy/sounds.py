@@ -22,8 +22,8 @@ _ALIKE = (
 )
 _SIMILAR, _DROPPED, _OTHER = 1.6, 2.0, 1.0  # what each kind of error takes from the evidence
 # The evidence needed, by suspicion: anywhere, and at either end of an utterance.
-_ANYWHERE = (9.0, 8.0, 5.0)
-_AT_END = (6.0, 3.5, 2.5)
+_ANYWHERE = (13.0, 11.0, 8.0)
+_AT_END = (8.0, 2.0, 2.0)
 _LONGEST = 8
 
 

@@ -30,7 +30,7 @@ _HOMOPHONES = "osx"
 _TENS = "(?:td?|e|d)"
 _HUNDREDS = f"(?:{_TENS}?h{_TENS}?|{_TENS})"
 _CARDINAL = re.compile(f"{_HUNDREDS}|{_HUNDREDS}?k(?:{_HUNDREDS}k)?{_HUNDREDS}?")
-_SHORT = re.compile(f"{_TENS}|{_TENS}?(?:hk?|k)")  # at most two digits that are not zero
+_SHORT = re.compile(f"{_TENS}|{_TENS}?h|{_HUNDREDS}?k")  # small, or round
 _TIME_OR_YEAR = re.compile(f"{_TENS}(?:td?|e|od)|dk{_TENS}")
 
 _HESITATIONS = _set("uh um er erm ah eh hm hmm mm")
@@ -78,6 +78,11 @@ def find_digits(
 
 def has_cue(words: Sequence[str]) -> bool:
     return any(word.removesuffix("'s") in _CUES for word in words)
+
+
+def is_framing(word: str) -> bool:
+    """Whether people say the word around a number, as they do "okay" and "then"."""
+    return word in _INTRODUCERS or word in _CUES
 
 
 def _runs(words: Sequence[str], amounts: Collection[int]) -> Iterator[list[int]]:
