@@ -78,7 +78,7 @@ class Shell:
     def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Future[object]:
         """Runs beside the service until it stops. If this fails, so does the service."""
         task = asyncio.ensure_future(work)
-        task.add_done_callback(lambda done: done.cancelled() or not done.exception() or self.stop())
+        task.add_done_callback(self._stop_if_failed)
         self._tasks.append(task)
         return task
 
@@ -92,7 +92,7 @@ class Shell:
             self._stop.set_result(None)
 
     async def run(self, start: Callable[["Shell"], Awaitable[None]]) -> None:
-        checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        checks = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(checks, self.server)
         async with self.cleanup:
             try:
@@ -117,6 +117,10 @@ class Shell:
                     members.leave(self.redis, self._member.id)
         if failure := next((end for end in ends if isinstance(end, Exception)), None):
             raise failure
+
+    def _stop_if_failed(self, task: asyncio.Future[Any]) -> None:
+        if not task.cancelled() and task.exception():
+            self.stop()
 
     def _signalled(self) -> None:
         if self.stopping.is_set():  # the first signal drains, the second stops

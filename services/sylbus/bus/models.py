@@ -23,7 +23,9 @@ class ModelStore:
 
     def put(self, content: bytes, name: str) -> ModelInfo:
         """Stores a model once it has proved readable."""
-        model = _parse(content)
+        return self._keep(_parse(content), content, name)
+
+    def _keep(self, model: "TopicModel", content: bytes, name: str) -> ModelInfo:
         info = ModelInfo(
             version=model.version, name=name[:200], topics=model.topics, stored_at=time.time()
         )
@@ -45,8 +47,8 @@ class ModelStore:
         """The configured model, or else the starter. A restart does not undo a later choice."""
         from sylbus.topics import STARTER_PATH, TopicModel
 
-        content = TopicModel.load(path or STARTER_PATH).to_bytes()
-        version = self.put(content, path.stem if path else "starter").version
+        model = TopicModel.load(path or STARTER_PATH)
+        version = self._keep(model, model.to_bytes(), path.stem if path else "starter").version
         chosen, before = self._redis.hmget(keys.MODEL_CHOICE, "chosen", "configured")
         if insist or not chosen or (path and before != version.encode()):
             marks = {"active": version, "chosen": "", "configured": version if path else ""}

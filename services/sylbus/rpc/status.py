@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, cast
 
 import grpc
 
@@ -33,7 +34,7 @@ def plain_errors(address: str) -> Iterator[None]:
         yield
     except grpc.RpcError as error:
         code, details = error.code(), error.details() or ""
-        own = any(key == OWN[0] for key, _ in error.trailing_metadata() or ())  # type: ignore[misc]
+        own = OWN in map(tuple, cast(Any, error.trailing_metadata()) or ())
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             raise errors.UnavailableError(f"no answer in time from {address}") from None
         if not own and code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
