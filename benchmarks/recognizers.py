@@ -29,7 +29,7 @@ def load(name: str) -> Recognizer:
     return load_recognizer(name)
 
 
-def measure(name: str, data: Path, sets: list[str], started: float) -> dict[str, Any]:
+def measure(name: str, data: Path, sets: list[str], every: int, started: float) -> dict[str, Any]:
     recognizer = load(name)
     figures: dict[str, Any] = {"name": name, "ready": time.time() - started}
     import soxr
@@ -38,6 +38,7 @@ def measure(name: str, data: Path, sets: list[str], started: float) -> dict[str,
 
     for title in sets:
         clips = sorted(speech.load(data, title), key=lambda clip: len(clip.samples))
+        clips = clips[every // 2 :: every]
         audio = [soxr.resample(clip.samples, speech.RATE, recognizer.sample_rate) for clip in clips]
         recognizer.recognize(audio[:1])
         speeds = {}
@@ -55,14 +56,13 @@ def measure(name: str, data: Path, sets: list[str], started: float) -> dict[str,
     return figures | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
 
 
-def compare(names: list[str], data: Path, sets: list[str]) -> list[dict[str, Any]]:
-    """Prints the table, and returns each recognizer's figures."""
+def compare(names: list[str], data: Path, sets: list[str], every: int) -> None:
     print("| Recognizer | Set | Phones | Syllables | Singly | Batched | Peak memory | Ready |")
     print("|---" * 8 + "|")
     results: list[dict[str, Any]] = []
     for name in names:
         command = [sys.executable, "-m", "benchmarks.recognizers", name, f"--data={data}"]
-        command += [f"--sets={','.join(sets)}", f"--started={time.time()}"]
+        command += [f"--sets={','.join(sets)}", f"--every={every}", f"--started={time.time()}"]
         output = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
         results.append(figures := json.loads(output.splitlines()[-1]))
         for title in sets:
@@ -73,7 +73,6 @@ def compare(names: list[str], data: Path, sets: list[str]) -> list[dict[str, Any
                 f"| {' | '.join(speeds)} | {figures['memory']:.0f} MB | {figures['ready']:.1f} s |",
                 flush=True,
             )
-    return results
 
 
 def main() -> None:
@@ -81,12 +80,14 @@ def main() -> None:
     parser.add_argument("names", nargs="+")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--sets", default="calls,librispeech")
+    parser.add_argument("--every", type=int, default=1, help="use every Nth clip")
     parser.add_argument("--started", type=float, help=argparse.SUPPRESS)  # marks a child
     args = parser.parse_args()
+    options = args.data, args.sets.split(","), args.every
     if args.started:
-        print(json.dumps(measure(args.names[0], args.data, args.sets.split(","), args.started)))
+        print(json.dumps(measure(args.names[0], *options, args.started)))
     else:
-        compare(args.names, args.data, args.sets.split(","))
+        compare(args.names, *options)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ class PlainWhisper:
         self.weights, self.config = checkpoint, checkpoint.config
 
     def linear(self, name, x):
-        bias = self.weights[f"{name}.bias"] if f"{name}.bias" in self.weights else 0
+        bias = 0 if name.endswith("k_proj") else self.weights[f"{name}.bias"]
         weight = self.weights[f"{name}.weight"]
         return x @ weight.reshape(len(weight), -1).T + bias
 

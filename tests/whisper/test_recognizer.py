@@ -10,7 +10,6 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
-from sylbus.recognizers.whisper.wording import before_loop
 
 from benchmarks import speech as sets
 from sylbus.audio.resample import prepare
@@ -25,6 +24,7 @@ from sylbus.recognizers.whisper.decoder import Decoder
 from sylbus.recognizers.whisper.encoder import Encoder
 from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.pieces import LONGEST_SECONDS, split
+from sylbus.recognizers.whisper.wording import before_loop
 from sylbus.transcript import Transcript
 from tests.whisper.plain import PlainWhisper
 from tests.whisper.sounds import RATE, sounds
@@ -105,6 +105,24 @@ def test_neighbours_and_threads_change_nothing(recognizer, clip):
     alone = [recognizer.recognize([each])[0] for each in clips]
     assert recognizer.recognize(clips) == alone
     assert WhisperRecognizer(threads=3).recognize(clips[::-1]) == alone[::-1]
+
+
+def test_doubtful_words_that_the_head_did_not_hear_are_dropped(recognizer, clip):
+    mel = log_mel(clip)
+    [hypothesis] = recognizer._decoder.decode(recognizer._encoder.encode_mel(mel, [6]))
+    blank = np.log(np.tile(np.float32([0.961] + [0.001] * 39), (len(mel) // 2, 1)))
+    assert words(recognizer._finish(hypothesis, mel, blank, 3)) == WORDS
+    hypothesis.no_speech = 0.3
+    assert recognizer._finish(hypothesis, mel, blank, 3) == Transcript()
+
+
+def test_the_head_gives_a_second_opinion(recognizer, clip):
+    [transcript] = recognizer.recognize([clip])
+    said, heard = (
+        " ".join(syllable.phones for syllable in track).split()
+        for track in (transcript.syllables, transcript.alternative)
+    )
+    assert sets.accuracy([said], [heard]) > 0.7
 
 
 def test_times_follow_the_speech(either, clip):

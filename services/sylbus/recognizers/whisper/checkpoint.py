@@ -51,7 +51,7 @@ class Checkpoint:
         self.config: dict[str, Any] = self._json("config.json")
         if not isinstance(self.config, dict) or self.config.get("model_type") != "whisper":
             raise InputError(f"{folder} is not a Whisper checkpoint in the Transformers format")
-        files = [safe_open(path, "np") for path in _weight_files(folder)]
+        files: list[Any] = [safe_open(path, "np") for path in _weight_files(folder)]
         if not files:
             raise InputError(f"{folder} has no model.safetensors; pickled weights are not read")
         self._files = {key: file for file in files for key in file.keys()}  # noqa: SIM118

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sylbus.errors import InputError
 from sylbus.progress import track
@@ -16,7 +17,7 @@ from sylbus.recognizers.whisper.kernels import HEAD, Floats, normalize
 from sylbus.recognizers.whisper.layers import pack
 from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.model import ModelWriter
-from sylbus.recognizers.whisper.padding import FRAMES
+from sylbus.recognizers.whisper.padding import FRAMES, STRIDE
 from sylbus.recognizers.whisper.tiles import BLOCK, PANEL
 
 REFERENCE = Path(__file__).with_name("reference.wav")
@@ -96,23 +97,32 @@ class _Converter:
     def norm(self, name: str) -> Floats:
         return np.stack([self.source[f"{name}.weight"], self.source[f"{name}.bias"]])
 
+    def table(self, name: str, key: str) -> tuple[NDArray[np.int8], Floats]:
+        """A row and its scale for each token but the timestamps."""
+        matrix = self.source[key][: self.writer.facts["special"]["notimestamps"] + 1]
+        scales = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / 127 + 1e-20
+        matrix /= scales[:, None]
+        rows = np.rint(matrix, out=matrix).astype(np.int8)
+        self.writer[f"{name}.rows"], self.writer[f"{name}.scales"] = rows, scales
+        return rows, scales
+
     def vocabulary(self) -> None:
         source, writer = self.source, self.writer
         text, writer.facts["special"] = source.tokens()
         writer["text"] = np.frombuffer(b"".join(text), np.uint8)
         writer["text.offsets"] = np.cumsum([0, *map(len, text)])
-        matrix = source["decoder.embed_tokens.weight"]
-        writer["embedding"] = matrix.astype(np.float16)
+        rows, scales = self.table("embedding", "decoder.embed_tokens.weight")
         if "proj_out.weight" in source:
-            matrix = source["proj_out.weight"]
-        matrix = matrix[: writer.facts["special"]["notimestamps"]]
-        scales = np.abs(matrix).max(axis=1) / 127 + 1e-20
-        writer["output.rows"] = np.rint(matrix / scales[:, None]).astype(np.int8)
-        writer["output.scales"] = scales
+            rows, scales = self.table("output", "proj_out.weight")
+        else:
+            for part in ("rows", "scales"):
+                writer.facts["arrays"][f"output.{part}"] = writer.facts["arrays"][
+                    f"embedding.{part}"
+                ]
         writer["output.marks"] = np.array([bool(_MARK.search(token)) for token in [*text, b""]])
         latin = [i for i, t in enumerate(text) if _LATIN.fullmatch(t.decode(errors="replace"))]
         writer["output.latin"] = np.array(latin)
-        matrix = matrix[latin]
+        matrix = rows[latin] * scales[latin, None]
         matrix -= matrix.mean(axis=0)  # what all tokens share changes no ranking
         rank = -(-3 * matrix.shape[1] // (8 * BLOCK)) * BLOCK
         axes = np.linalg.eigh(matrix.T @ matrix)[1][:, -rank:]
@@ -127,7 +137,7 @@ class _Converter:
         self.writer.facts["reference_frames"] = len(mel) // 2
         whole = np.pad(mel, ((0, 2 * FRAMES - len(mel)), (0, 0)), constant_values=mel.min())
         pairs, output = Encoder(model).encode_whole(whole)
-        self.writer["encoder.padding"] = pairs
-        output = normalize(output, model["encoder.norm"])
+        self.writer["encoder.padding"] = pairs[:, STRIDE - 1 :: STRIDE]
+        output = normalize(output[STRIDE - 1 :: STRIDE].copy(), model["encoder.norm"])
         crosses = model.blocks("decoder", "cross_kv")
         self.writer["decoder.padding"] = np.stack([cross(output) for (cross,) in crosses])

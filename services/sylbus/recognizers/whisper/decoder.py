@@ -28,7 +28,8 @@ class Decoder:
         self._model = model
         self._blocks = model.blocks("decoder", "qkv", "out", "cross_q", "cross_out", "up", "down")
         self._crosses = model.blocks("decoder", "cross_kv")
-        self._embedding, self._positions = model["embedding"], model["decoder.positions"]
+        self._rows, self._scales = model["embedding.rows"], model["embedding.scales"]
+        self._positions = model["decoder.positions"]
 
     def listen(self, encoded: Floats) -> list[Memory]:
         """What each block attends to, from the output of the encoder's last block."""
@@ -50,7 +51,7 @@ class Decoder:
             positions = position + np.arange(len(tokens)) % each
             first = starts[clips].repeat(each)
             places = first + positions
-            x: Floats = self._embedding[tokens] + self._positions[positions]
+            x: Floats = self._rows[tokens] * self._scales[tokens, None] + self._positions[positions]
             for i, (project, out, cross_query, cross_out, up, down) in enumerate(self._blocks):
                 out(kernels.attend_to_text(project(x), first, places, past[i]), onto=x)
                 queries, mixed = cross_query(x), np.zeros(x.shape, np.float32)

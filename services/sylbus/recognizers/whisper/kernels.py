@@ -28,9 +28,9 @@ f32 = np.float32
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
-@compiled
+@njit(inline="always")
 def _address(array: NDArray[np.generic]) -> int:
-    return int(np.int64(array.ctypes.data))
+    return int(np.intp(array.ctypes.data))
 
 
 @compiled

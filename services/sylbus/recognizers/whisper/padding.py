@@ -14,7 +14,8 @@ from sylbus.recognizers.whisper.model import Model
 from sylbus.recognizers.whisper.tiles import BLOCK
 
 FRAMES = 1500  # Whisper's 30 s
-FEWEST = {"encoder": 32, "decoder": 128}  # cached frames
+FEWEST = {"encoder": 32, "decoder": 128}  # cached frames that a clip attends to
+STRIDE = 4  # one frame in this many is cached
 
 
 class Padding:
@@ -23,7 +24,8 @@ class Padding:
     def __init__(self, model: Model, side: Literal["encoder", "decoder"], frames: int) -> None:
         count = FEWEST[side] + -(frames + FEWEST[side]) % BLOCK  # the rest of a block is free
         first = max(frames, model.facts["reference_frames"])  # never the reference's own speech
-        self._places = (first + (np.arange(count) + 0.5) * (FRAMES - first) / count).astype(int)
+        places = first + (np.arange(count) + 0.5) * (FRAMES - first) / count
+        self._places = (places // STRIDE).astype(int)
         self._cached = model[f"{side}.padding"]
         self._bias = np.zeros(frames + count, np.float32)
         self._bias[frames:] = np.log((FRAMES - frames) / count)

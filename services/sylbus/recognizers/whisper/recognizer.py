@@ -23,6 +23,7 @@ from sylbus.recognizers.whisper.wording import Wording, before_loop, estimate_ti
 from sylbus.transcript import Transcript
 
 _SHORTEST = RATE // 20  # samples; no word is shorter
+_BATCH = 100 * RATE  # samples decoded together, which bounds the memory
 _SILENCE = 2e-4  # from peak to peak: a few steps of 16-bit audio
 
 
@@ -54,8 +55,7 @@ class WhisperRecognizer(Recognizer):
             for offset, piece in split(np.nan_to_num(clip, posinf=1, neginf=-1))
             if len(piece) >= _SHORTEST and np.ptp(piece) > _SILENCE
         ]
-        size = min(self.batch_size, -(-len(pieces) // self._threads)) or 1
-        batches = [[p for *_, p in pieces[i : i + size]] for i in range(0, len(pieces), size)]
+        batches = _batches([piece for *_, piece in pieces], -(-len(pieces) // self._threads))
         with ThreadPoolExecutor(self._threads) as pool:
             decoded = (pool.map if self._threads > 1 else map)(self._decode, batches)
             transcripts = [transcript for batch in decoded for transcript in batch]
@@ -82,26 +82,36 @@ class WhisperRecognizer(Recognizer):
     ) -> Transcript:
         if not hypothesis.tokens:
             return Transcript()
-        tokens, probabilities = hypothesis.tokens, hypothesis.probabilities
-        if len(tokens) == hypothesis.limit:
-            tokens = tokens[: before_loop(tokens)]
-        spelled = [self._decoder.vocabulary.spell(token) for token in tokens]
-        wording = Wording(spelled, probabilities, self._lexicon)
+        kept = len(hypothesis.tokens)
+        if kept == hypothesis.limit:
+            kept = before_loop(hypothesis.tokens)
+        spelled = [self._decoder.vocabulary.spell(token) for token in hypothesis.tokens[:kept]]
+        wording = Wording(spelled, hypothesis.probabilities, self._lexicon)
         alignment = None if phones is None else align(phones, wording.phones)
-        if (
-            not wording.words
-            or geometric_mean(p + 1e-9 for p in probabilities[: len(tokens)]) < 0.15
-        ):
+        guessed = geometric_mean(p + 1e-9 for p in hypothesis.probabilities[:kept]) < 0.15
+        # The head is the weaker listener, so it overrules only a decoder that has doubts too.
+        unheard = alignment and alignment.scores.mean() < 0.1 and hypothesis.no_speech > 0.2
+        if guessed or unheard or not wording.words:
             transcript = Transcript()
-        elif alignment is None:
-            starts, ends = estimate_times(mel, len(wording.phones))
-            transcript = wording.timed(starts.clip(max=duration), ends.clip(max=duration))
+        elif alignment:
+            transcript = wording.timed(alignment.starts, alignment.ends, duration, alignment.scores)
         else:
-            starts, ends = alignment.starts.clip(max=duration), alignment.ends.clip(max=duration)
-            transcript = wording.timed(starts, ends, alignment.scores)
+            transcript = wording.timed(*estimate_times(mel, len(wording.phones)), duration)
         if self._search is None or phones is None:
             return transcript
         return replace(transcript, alternative=self._search.decode(phones, duration))
+
+
+def _batches(clips: list[Samples], most: int) -> list[list[Samples]]:
+    batches: list[list[Samples]] = []
+    room = 0
+    for clip in clips:
+        if room <= 0 or len(batches[-1]) == most:
+            batches.append([])
+            room = _BATCH
+        batches[-1].append(clip)
+        room -= len(clip) + 3 * RATE  # its padding takes memory too
+    return batches
 
 
 def _join(parts: list[Transcript]) -> Transcript:

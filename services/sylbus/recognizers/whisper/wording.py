@@ -41,14 +41,17 @@ class Wording:
             self.words.append((spoken.word, lexicon.syllables(spoken.word), confidence))
         self.phones = [p for _, said, _ in self.words for phones in said for p in phones.split()]
 
-    def timed(self, starts: Doubles, ends: Doubles, heard: Floats | None = None) -> Transcript:
+    def timed(
+        self, starts: Doubles, ends: Doubles, duration: float, heard: Floats | None = None
+    ) -> Transcript:
         """From each phone's times and, with a head, the probability that it gave the phone."""
+        starts, ends = starts.clip(max=duration), ends.clip(max=duration)
         words, syllables, done, now = [], [], 0, 0.0
         for index, (word, said, confidence) in enumerate(self.words):
             sizes = [phones.count(" ") + 1 for phones in said]
             began = float(starts[done]) if said else now
             if said and heard is not None:
-                confidence = (confidence * float(heard[done : done + sum(sizes)].mean())) ** 0.5
+                confidence = (confidence + float(heard[done : done + sum(sizes)].mean())) / 2
             for phones, size in zip(said, sizes, strict=True):
                 now = float(ends[done + size - 1])
                 syllables.append(Syllable(phones, float(starts[done]), now, confidence, index))
