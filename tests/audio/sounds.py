@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from sylbus.audio import load
-from sylbus.audio.cutter import advance, take
+from sylbus.audio.cutter import LEAD_SECONDS, advance, take
 
 TURNS = [  # channel, second, words
     (1, 0.5, "Hello, how can I help you today?"),
@@ -80,7 +80,11 @@ def spans(clips):
 def assert_turns(clips, channels=(0, 1), shift=0.0, within=0.2):
     """One utterance for each of TURNS, at its time."""
     expected = [
-        (channel, second - 0.19, second + len(say(words, ("rms", "slt")[channel])) / 8000 + 0.1)
+        (
+            channel,
+            second - LEAD_SECONDS,
+            second + len(say(words, ("rms", "slt")[channel])) / 8000 + 0.1,
+        )
         for channel, second, words in sorted(TURNS)
         if channel in channels
     ]

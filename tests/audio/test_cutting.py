@@ -1,3 +1,4 @@
+import gc
 import io
 import itertools
 import random
@@ -115,6 +116,19 @@ def test_a_gap_of_hours_takes_no_memory_and_shifts_nothing(rate):
     assert peak < 1e7
 
 
+def test_a_long_call_stays_flat_in_memory():
+    feed, frames, sizes = Feed(RawFormat(channels=2), [Mark(), Mark()]), raw(call()), []
+    tracemalloc.start()
+    for _ in range(30):
+        for place in range(0, len(frames), 32_000):
+            feed.put(frames[place : place + 32_000])
+            drain(feed)
+        gc.collect()  # or Python's free lists count
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert min(sizes[-5:]) < max(sizes[5:10]) + 10_000
+
+
 def test_muted_sound_is_dropped_and_later_times_hold():
     feed = Feed(MONO, [Mark()])
     feed.muted = True
@@ -122,7 +136,7 @@ def test_muted_sound_is_dropped_and_later_times_hold():
     feed.muted = False
     feed.put(raw(call()[0, 56000:]))
     (clip,) = drain(feed, last=True)
-    assert clip.start == pytest.approx(9.35, abs=0.1)
+    assert clip.start == pytest.approx(9.3, abs=0.15)
 
 
 def packets(sound):

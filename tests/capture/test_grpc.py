@@ -160,7 +160,7 @@ def test_pausing_on_the_stream(rig, client, stub):
     ]
     list(stub.Stream(iter([start(channels=2, call=(name := new_id())), *requests])))
     for clips in (rig.clips(live.id), rig.clips(name)):
-        assert [clip.start for clip in clips] == pytest.approx([6.4, 9.35], abs=0.15)
+        assert [clip.start for clip in clips] == pytest.approx([6.3, 9.3], abs=0.15)
     with pytest.raises(NotFoundError):
         client.pause("no such call")
 
@@ -208,6 +208,14 @@ def test_send_reports_a_bad_file_and_goes_on(rig, wav):
             {"a": "b=c"},
         )
         assert sum(line["posteriors"].values()) == pytest.approx(1)
+
+
+def test_rtp_prints_a_port_and_watch_follows_the_call_to_its_end(rig):
+    opened = json.loads(rig.stack.run("rtp", name := new_id(), "--json").stdout)
+    assert (opened["call"], opened["port"] > 0) == (name, True)
+    watched = rig.stack.run("watch", name)
+    assert watched.returncode == 0
+    assert watched.stdout.endswith("ended (idle) after 0 utterances\n")
 
 
 def test_send_without_a_server_is_one_line(wav):

@@ -182,7 +182,7 @@ def test_audiosocket_legs_join_by_their_uuid(rig):
     final, clips = rig.result(name)
     assert exactly(c for c in clips if c.channel == 0) == as_a_file(raw(call()[0]), "s16le")
     agent = [clip for clip in clips if clip.channel == 1]
-    assert_turns(agent, channels=[1], shift=agent[0].start - 0.35)
+    assert_turns(agent, channels=[1], shift=agent[0].start - 0.3)
     assert (final.utterances, final.call.id) == (4, name)
 
 
@@ -217,6 +217,17 @@ def test_rtp_goes_on_through_a_new_codec_and_clock(rig, ssrc, new_ssrc, jump):
     assert_turns(rig.result(rig.rtp_call(ssrc))[1], channels=[0])
 
 
+def test_rtp_that_cannot_be_queued_is_counted_as_failed_on_its_call(rig):
+    rig.tap.running.clear()
+    try:
+        over_udp(rig.rtp_port, rtp_packets(mulaw(1) * 30, ssrc=8))
+    finally:
+        rig.tap.running.set()
+    final, clips = rig.result(rig.rtp_call(8))
+    assert final.failed > 0
+    assert final.utterances == len(clips) + final.failed == 60
+
+
 def test_two_rtp_tracks_on_one_socket_are_two_speakers(rig):
     tracks = zip(
         rtp_packets(mulaw(0), ssrc=6), rtp_packets(mulaw(1), ssrc=66, timestamp=5), strict=True
@@ -233,7 +244,7 @@ def test_rtp_from_ffmpeg_to_an_announced_port(rig, tmp_path, codec, rate):
     url = f"rtp://127.0.0.1:{port}?rtcpport={port}"
     ffmpeg("-readrate", 20, "-i", wav, "-ar", rate, "-c:a", f"pcm_{codec}", "-f", "rtp", url)
     final, clips = rig.result(name)
-    assert_turns(clips, channels=[0], shift=clips[0].start - 3.35)
+    assert_turns(clips, channels=[0], shift=clips[0].start - 3.3)
     assert final.call.metadata == {"queue": "cards"}
 
 

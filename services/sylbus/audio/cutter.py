@@ -10,10 +10,11 @@ from sylbus.audio import vad
 from sylbus.audio.keypad import erase_keys
 from sylbus.audio.pcm import Pcm
 
-_ONSET, _SUSTAIN = 0.5, 0.35  # the scores that start speech, and that keep it going
+_ONSET, _SUSTAIN = 0.5, 0.2  # the scores that start speech, and that keep it going
 # In frames of 32 ms:
 _PAUSE = 11  # ends an utterance
-_LEAD, _TAIL = 6, 4  # kept before and after the speech
+_LEAD, _TAIL = 8, 4  # kept before and after the speech
+_LOOK_BACK = 12  # how much earlier than its onset speech may turn out to have begun
 _SHORTEST = 3  # less speech than this is a click
 _LONGEST = 312  # a monologue is cut within 10 s...
 _CUT_FROM, _CUT_TO = 170, 300  # ...at the quietest point of this stretch
@@ -122,7 +123,7 @@ class Cutter:
             if self._onset is None:
                 if chance >= _ONSET:
                     self._onset = self._last_voiced = frame
-                    self._raise_floor(frame - _LEAD)
+                    self._raise_floor(self._first_hint(frame) - _LEAD)
                 continue
             if chance >= _SUSTAIN:
                 self._last_voiced = frame
@@ -131,7 +132,12 @@ class Cutter:
             elif self._seen - self._floor >= _LONGEST:
                 self._cut(self._quietest())
         if self._onset is None:
-            self._raise_floor(self._seen - _LEAD)
+            self._raise_floor(self._seen - _LOOK_BACK - _LEAD)
+
+    def _first_hint(self, onset: int) -> int:
+        """The detector is often sure only at the second word of soft speech."""
+        recent = range(max(self._floor, onset - _LOOK_BACK), onset)
+        return next((f for f in recent if self._scores[f - self._floor] >= _SUSTAIN), onset)
 
     def _raise_floor(self, frame: int) -> None:
         if frame > self._floor:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Source = str | os.PathLike[str] | IO[bytes]
 
 _HINT = "for audio without a header, state the format, as in --raw mulaw:8000:1"
+_BLOCK_SECONDS = 0.5
 _BATCH_SECONDS = 8  # the voice detector is fastest on about this much at a time
 _LONGEST_GAP = 3600  # a longer jump in a file's timestamps is a fault, not a silence
 # Asterisk's headerless recordings state their format in their names.
@@ -170,27 +171,30 @@ def _blocks(frames: Iterator["AudioFrame"]) -> Iterator[Block]:
     channels, rate = first.layout.nb_channels, working_rate(first.sample_rate)
     RawFormat("s16le", first.sample_rate, channels)  # the same limits as for a live call
 
-    def convert(frame: "AudioFrame | None") -> Iterator[Block]:
-        for out in resampler.resample(frame):
-            samples = samples_of(out)
-            yield Block(samples.reshape(-1, channels).T, rate)
+    def convert(last: bool = False) -> Iterator[Block]:
+        converted = resampler.resample(waiting.read()) if waiting.samples else []
+        for out in converted + (resampler.resample(None) if last else []):
+            yield Block(samples_of(out).reshape(-1, channels).T, rate)
 
-    resampler = av.AudioResampler("s16", first.layout, rate)
-    kind, clock, timed = _kind(first), first.time or 0, True
+    # Codecs give a few milliseconds at a time, and each step below has a cost for every call.
+    waiting, resampler = av.AudioFifo(), av.AudioResampler("s16", first.layout, rate)
+    clock, timed = first.time or 0, True
     yield Block(np.zeros((channels, 0), np.int16), rate)  # a few samples may resample to none
     for frame in itertools.chain([first], frames):
-        if _kind(frame) != kind:  # files that were joined end to end
-            yield from convert(None)
-            kind, resampler = _kind(frame), av.AudioResampler("s16", first.layout, rate)
-            timed = False  # the container still counts time at the old rate
-        elif timed and frame.time is not None and abs(gap := frame.time - clock) > 0.03:
+        time, frame.pts = frame.time, None
+        if timed and time is not None and abs(gap := time - clock) > 0.03:
             clock += gap
+            yield from convert()
             for left in range(round(gap * rate) if gap < _LONGEST_GAP else 0, 0, -rate):
                 yield Block(np.zeros((channels, min(left, rate)), np.int16), rate)
         clock += frame.samples / frame.sample_rate
-        yield from convert(frame)
-    yield from convert(None)
-
-
-def _kind(frame: "AudioFrame") -> tuple[object, ...]:
-    return frame.sample_rate, frame.format.name, frame.layout.name
+        try:
+            waiting.write(frame)
+        except ValueError:  # another rate or layout: files were joined end to end
+            yield from convert(last=True)
+            waiting, resampler = av.AudioFifo(), av.AudioResampler("s16", first.layout, rate)
+            waiting.write(frame)
+            timed = False  # the container still counts time at the old rate
+        if waiting.samples > frame.sample_rate * _BLOCK_SECONDS:
+            yield from convert()
+    yield from convert(last=True)

@@ -24,10 +24,11 @@ T = TypeVar("T")
 
 PAUSES = "sylbus:pauses"  # a Pub/Sub channel: the ids of calls that were just paused or resumed
 MOST_QUEUED = 2000  # utterances waiting for a decoder: about 100 MB of telephone speech
-_MOST_QUEUED_EARLY = 8  # audio from ahead of real time goes in only behind fewer than this
+# Audio from ahead of real time is queued only up to about this many utterances, or seconds.
+_EARLY_COUNT, _EARLY_SECONDS = 8, 20
 _BULK_SECONDS = 48  # of such audio, cut in one tick
 _PAUSE_SECONDS = 0.3  # for the other copies to hear of a pause
-_BUSIEST = 0.92  # of a core
+_BUSIEST = 0.95  # of a core
 
 # The utterances that no decoder has taken yet.
 _WAITING = """
@@ -103,7 +104,7 @@ class Hub:
         return budget < _BULK_SECONDS
 
     @asynccontextmanager
-    async def turn(self, early: float) -> AsyncIterator[None]:
+    async def turn(self, seconds: float, early: float) -> AsyncIterator[None]:
         """Waits for room in the queue, for an utterance that is `early` seconds ahead of its time.
 
         Early ones go in one by one while the decoders have little to do, so that a recording sent
@@ -111,11 +112,12 @@ class Hub:
         """
         async with AsyncExitStack() as stack:
             if early > 1:
+                most = min(_EARLY_COUNT, _EARLY_SECONDS / seconds)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(early):
                         await stack.enter_async_context(self._early)
                         while not self._stopping.is_set():
-                            if await self.patiently(self._count_queued) < _MOST_QUEUED_EARLY:
+                            if await self.patiently(self._count_queued) < most:
                                 break
                             await asyncio.sleep(0.02)
             while self._queued >= MOST_QUEUED and not self._stopping.is_set():

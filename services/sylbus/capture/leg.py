@@ -255,7 +255,7 @@ class Leg:
         else:
             utterance.error, queue = "capture could not queue it in time", keys.SCORES
             hub.meter.count("utterances_lost")
-        async with hub.turn(early=end - (time.time() - hold.call.started_at)):
+        async with hub.turn(end - start, early=end - (time.time() - hold.call.started_at)):
             await hub.patiently(lambda: hub.ledger.publish(hold, utterance, end, queue))
         self._unsent -= len(clip.samples) / clip.sample_rate
         hub.meter.count("utterances")

@@ -146,7 +146,7 @@ class Stream(Source):
             (lane for lane in self._lanes if self._beside.count(lane) < _STRANGERS // 2), None
         )
         if lane is None and len(self._lanes) < self._most_lanes:
-            start = leg.age if leg.age > TIMED_STALL else 0
+            start = round(leg.age, 2)  # an announced stream starts some time after its call
             if self._lanes:
                 waited = _STRANGERS * len(first.payload) / form.stride / form.sample_rate
                 start = max(0, self._lanes[0].track.timeline.newest - waited)

@@ -46,7 +46,7 @@ class Track:
         reach = max(self.feed.seconds, self.timeline.newest)
         if reach != self._reach:
             self._reach, self.quiet, self.started = reach, 0, True
-            if reach >= self._checked + 1:
+            if reach >= self._checked + 0.5:
                 self._checked = reach
                 self.check_label()
             return

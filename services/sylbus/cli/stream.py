@@ -8,7 +8,7 @@ import click
 
 from sylbus.cli import options
 from sylbus.cli.output import json_option, print_error, print_json
-from sylbus.errors import SylbusError
+from sylbus.errors import LimitError, SylbusError
 
 if TYPE_CHECKING:
     from sylbus.client import Update
@@ -60,13 +60,32 @@ def send(
     errors: set[str] = set()
     room = asyncio.Semaphore(len(files) if realtime else _MOST_AT_ONCE)
 
-    async def one(client: AsyncClient, file: str, show: Callable[["Update"], None]) -> None:
-        try:
-            async with room:
+    going: set[object] = set()  # the calls that have been accepted and not ended
+
+    async def play(client: AsyncClient, file: str, show: Callable[["Update"], None]) -> None:
+        while True:
+            attempt = object()
+            try:
                 async for update in client.send(
                     file, realtime=realtime, raw=form, call=call, metadata=metadata, roles=speakers
                 ):
+                    going.add(attempt)
                     show(update)
+                return
+            except LimitError:
+                # If our own files are the load, this one waits until one of them has ended.
+                ahead = set(going)
+                if realtime or file == "-" or not ahead or attempt in ahead:
+                    raise
+            finally:
+                going.discard(attempt)
+            while ahead <= going:
+                await asyncio.sleep(0.1)
+
+    async def one(client: AsyncClient, file: str, show: Callable[["Update"], None]) -> None:
+        try:
+            async with room:
+                await play(client, file, show)
         except SylbusError as error:
             if str(error) not in errors:  # a server that is down fails every file alike
                 errors.add(str(error))

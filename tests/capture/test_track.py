@@ -1,0 +1,44 @@
+"""Sources without timestamps, against a clock that the test moves."""
+
+import pytest
+
+from sylbus.audio import RawFormat
+from sylbus.audio.cutter import Mark
+from sylbus.audio.feed import Feed
+from sylbus.capture.track import TICK_SECONDS, Track
+from tests.audio.sounds import assert_turns, call, convert, drain, raw
+from tests.capture.senders import pieces
+
+
+class Line(Track):
+    clock = 0.0
+
+    def __init__(self):
+        self.warnings, self.clips = [], []
+        super().__init__(Feed(RawFormat(), [Mark()]), 2.0, self.warnings.append)
+
+    def play(self, frames):
+        for frame in frames:
+            self.clock += TICK_SECONDS
+            if frame:
+                self.put(frame)
+            self.feed.pump()
+            self.tick()
+            self.clips += drain(self.feed)
+
+
+def test_silence_that_is_left_out_ends_the_utterance_and_keeps_later_times():
+    line, frames = Line(), pieces(raw(call()[0]), 1024)
+    line.play(frames + [None] * 40)
+    assert_turns(line.clips, channels=[0])
+    line.play([None] * (1000 - 40 - len(frames)) + frames + [None] * 40)
+    assert_turns(line.clips[2:], channels=[0], shift=64)
+    assert line.warnings == []
+
+
+@pytest.mark.parametrize("rate, pace", [(16000, "2.0"), (4000, "0.5")])
+def test_a_wrong_rate_is_named(rate, pace):
+    line = Line()
+    line.play(pieces(convert(call()[0], "s16le", rate), round(2 * rate * TICK_SECONDS)))
+    (warning,) = line.warnings
+    assert f"{pace} times real time" in warning
