@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
@@ -35,6 +36,15 @@ def test_sums_do_not_overflow_when_inputs_and_weights_align(pattern):
     got = Linear(pack(x), np.zeros(32, np.float32))(x)[:, :4]
     norms = np.linalg.norm(x, axis=1)
     assert np.all(np.abs(got - x @ x.T) <= 0.05 * np.outer(norms, norms) + 1e-6)
+
+
+def test_outputs_that_do_not_fill_a_panel_are_widened_and_wrong_shapes_refused():
+    x, layer = normal(1, 3, 64), Linear(pack(normal(2, 80, 64)), normal(3, 80))
+    assert layer(x).shape == (3, 96)
+    assert not layer(x)[:, 80:].any()
+    for wrong in (normal(4, 3, 80), normal(4, 2, 96), normal(4, 96, 3).T, np.zeros((3, 96))):
+        with pytest.raises(ValueError, match="expected contiguous float32"):
+            layer(x, onto=wrong)
 
 
 @settings(max_examples=20)

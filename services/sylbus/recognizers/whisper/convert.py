@@ -18,7 +18,7 @@ from sylbus.recognizers.whisper.layers import pack
 from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.model import ModelWriter
 from sylbus.recognizers.whisper.padding import FRAMES, STRIDE
-from sylbus.recognizers.whisper.tiles import BLOCK, PANEL
+from sylbus.recognizers.whisper.tiles import BLOCK
 
 REFERENCE = Path(__file__).with_name("reference.wav")
 # Tokens that describe sounds or lay out subtitles. The bytes are how musical notes begin.
@@ -91,8 +91,7 @@ class _Converter:
 
     def linear(self, name: str, matrix: Floats, bias: Floats | None = None) -> None:
         self.writer[f"{name}.weights"] = pack(matrix)
-        zeros = np.zeros(len(matrix) + -len(matrix) % PANEL, np.float32)
-        self.writer[f"{name}.bias"] = zeros if bias is None else bias
+        self.writer[f"{name}.bias"] = np.zeros(len(matrix), np.float32) if bias is None else bias
 
     def norm(self, name: str) -> Floats:
         return np.stack([self.source[f"{name}.weight"], self.source[f"{name}.bias"]])

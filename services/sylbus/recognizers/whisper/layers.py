@@ -1,7 +1,5 @@
 """The two parts that the encoder and the decoder are built from."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sylbus.recognizers.whisper import kernels
@@ -9,21 +7,25 @@ from sylbus.recognizers.whisper.kernels import HEAD, QUERIES, Floats, Packed
 from sylbus.recognizers.whisper.tiles import BLOCK, CHUNK, PANEL, RECORD, TILE
 
 
-@dataclass(frozen=True, slots=True)
 class Linear:
-    """A quantized matrix and its bias, with the layer normalization before it, if any."""
+    """A quantized matrix and its bias, with the layer normalization before it, if any.
 
-    weights: Packed
-    bias: Floats
-    norm: Floats | None = None
+    Its output is as wide as the packed matrix: whole panels, with zeros in the spare columns.
+    """
+
+    def __init__(self, weights: Packed, bias: Floats, norm: Floats | None = None) -> None:
+        spare = len(weights) * PANEL - len(bias)
+        self.weights, self.norm = weights, norm
+        self.bias = np.pad(bias, (0, spare)) if spare else bias
 
     def __call__(self, x: Floats, *, onto: Floats | None = None, gelu: bool = False) -> Floats:
         """The product, as a new array or added in place `onto` the residual stream."""
-        blocks = self.weights.shape[1]
-        assert x.shape[1] == blocks * BLOCK and x.dtype == np.float32 and x.flags.c_contiguous
+        blocks, shape = self.weights.shape[1], (len(x), len(self.bias))
+        out = np.empty(shape, np.float32) if onto is None else onto
+        _check(x, (len(x), blocks * BLOCK))
+        _check(out, shape)
         if self.norm is not None:
             x = kernels.normalize(x, self.norm)
-        out = np.empty((len(x), len(self.bias)), np.float32) if onto is None else onto
         kernels.linear(x, self.weights, self.bias, out, _records(blocks), onto is not None, gelu)
         return out
 
@@ -45,6 +47,7 @@ class Memory:
             pairs = np.pad(pairs, ((0, spare), (0, 0)))
             bias = np.pad(bias, (0, spare), constant_values=-1e9)
         places, width = len(pairs), pairs.shape[1] // 2
+        _check(pairs, (len(bias), 2 * width))
         self.bias = bias
         self.keys = np.empty((width // HEAD, places // PANEL, 1, TILE), np.uint8)
         self.values = np.empty((width // PANEL, places // BLOCK, TILE), np.uint8)
@@ -55,9 +58,16 @@ class Memory:
 
     def attend(self, queries: Floats, out: Floats) -> None:
         """Writes into `out`, which must hold zeros."""
+        _check(out, (len(queries), len(self.keys) * HEAD))
         scores = np.empty(QUERIES * (len(self.bias) + 1), np.float32)
         records = _records(self.values.shape[1])
         kernels.attend(queries, self.keys, self.values, self.bias, out, records, scores)
+
+
+def _check(array: Floats, shape: tuple[int, int]) -> None:
+    """The kernels work on raw addresses, where a wrong shape would corrupt memory."""
+    if array.shape != shape or array.dtype != np.float32 or not array.flags.c_contiguous:
+        raise ValueError(f"expected contiguous float32 {shape}, not {array.dtype} {array.shape}")
 
 
 def _records(blocks: int) -> Packed:

@@ -1,4 +1,4 @@
-"""Cuts a clip that is too long for one pass."""
+"""Makes any clip fit for the encoder."""
 
 import numpy as np
 
@@ -7,11 +7,13 @@ from sylbus.recognizers.whisper.mel import HOP, RATE
 
 LONGEST_SECONDS = 20
 _PAUSE = 20  # hops
+_SHORTEST = RATE // 20  # samples; no word is shorter
+_SILENCE = 2e-4  # from peak to peak: a few steps of 16-bit audio
 
 
 def split(clip: Samples) -> list[tuple[float, Samples]]:
-    """Pieces that cover the clip, each with its offset in seconds, cut where it is quietest."""
-    pieces = []
+    """The clip's audible pieces, each with its offset in seconds, cut where it is quietest."""
+    clip, pieces = np.nan_to_num(clip, posinf=1, neginf=-1), []
     start, half = 0, LONGEST_SECONDS * RATE // 2
     while len(clip) - start > 2 * half:
         # Search the second half of the piece, and leave at least two seconds for the next.
@@ -21,4 +23,5 @@ def split(clip: Samples) -> list[tuple[float, Samples]]:
         cut = start + half + (quietest + _PAUSE // 2) * HOP
         pieces.append((start / RATE, clip[start:cut]))
         start = cut
-    return [*pieces, (start / RATE, clip[start:])]
+    pieces.append((start / RATE, clip[start:]))
+    return [(at, x) for at, x in pieces if len(x) >= _SHORTEST and np.ptp(x) > _SILENCE]

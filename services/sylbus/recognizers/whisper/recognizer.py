@@ -22,9 +22,7 @@ from sylbus.recognizers.whisper.pieces import split
 from sylbus.recognizers.whisper.wording import Wording, before_loop, estimate_times
 from sylbus.transcript import Transcript
 
-_SHORTEST = RATE // 20  # samples; no word is shorter
 _BATCH = 100 * RATE  # samples decoded together, which bounds the memory
-_SILENCE = 2e-4  # from peak to peak: a few steps of 16-bit audio
 
 
 class WhisperRecognizer(Recognizer):
@@ -46,15 +44,10 @@ class WhisperRecognizer(Recognizer):
         self._search = SyllableSearch() if self._head else None
         self._threads = max(threads, 1)
         # Loads the compiled kernels now, so that the first call does not wait for them.
-        self._decode([np.sin(np.arange(_SHORTEST, dtype=np.float32))])
+        self._decode([np.sin(np.arange(800, dtype=np.float32))])
 
     def recognize(self, clips: Sequence[Samples]) -> list[Transcript]:
-        pieces = [
-            (index, offset, piece)
-            for index, clip in enumerate(clips)
-            for offset, piece in split(np.nan_to_num(clip, posinf=1, neginf=-1))
-            if len(piece) >= _SHORTEST and np.ptp(piece) > _SILENCE
-        ]
+        pieces = [(i, offset, x) for i, clip in enumerate(clips) for offset, x in split(clip)]
         batches = _batches([piece for *_, piece in pieces], -(-len(pieces) // self._threads))
         with ThreadPoolExecutor(self._threads) as pool:
             decoded = (pool.map if self._threads > 1 else map)(self._decode, batches)
