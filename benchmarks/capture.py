@@ -310,13 +310,15 @@ def run_same(options, sound):
         pairs = [
             (a + i, b + i) for a, b, size in matcher.get_matching_blocks() for i in range(size)
         ]
+        shifts = np.array([words[b][1] - reference[a][1] for a, b in pairs])
         report(
             source=name,
             topic=each[-1].topic,
             posterior=each[-1].posteriors[each[-1].topic],
             utterances=each[-1].utterances,
             same_words=len(pairs) / len(reference),
-            median_shift=np.median([abs(reference[a][1] - words[b][1]) for a, b in pairs]),
+            offset=np.median(shifts),  # an announced RTP call starts before its first packet
+            shift_p90=np.percentile(np.abs(shifts - np.median(shifts)), 90),
         )
 
 
