@@ -11,9 +11,11 @@ import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import soundfile
 
 from benchmarks import speech
@@ -21,14 +23,15 @@ from benchmarks.search_speech import synthesize
 from benchmarks.topics import read
 from sylbus.phonetics import load_lexicon
 from sylbus.recognizers.registry import load_recognizer
-from sylbus.topics import Example, Options, decode_examples, evaluate, read_examples
+from sylbus.topics import Example, Options, decode_examples, read_examples, starter_model
 from sylbus.topics.features import Sounds
 from sylbus.topics.noise import garble
+from sylbus.topics.training import Trainer, assign_folds
 from sylbus.transcript import Syllable, Transcript
 
 RECOGNIZERS = ("whisper", "syllable")
-ERROR_RATES = (0.2, 0.42, 0.624)  # the last gives the paper's phone accuracy, 43.6%
-OPENING_WORDS = 40
+ERROR_RATES = (0.2, 0.595)  # the last gives just under the paper's phone accuracy, 43.6%
+OPENING_WORDS = 30
 
 
 def with_sounds(example: Example, utterances: Sequence[Sounds]) -> Example:
@@ -54,7 +57,15 @@ def phone_accuracy(examples: Sequence[Example]) -> float:
 
 
 def accuracy(examples: Sequence[Example], scorer: str, **options: str) -> str:
-    return f"{evaluate(examples, Options(scorer, **options), folds=10).accuracy:.1%}"
+    """As `evaluate` gives it in ten folds. Calibration never reorders topics, so any will do."""
+    trainer = Trainer(examples, Options(scorer, **options))
+    assigned, right = assign_folds(trainer.labels, trainer.groups, 10), 0
+    for fold in range(10):
+        model = trainer.fit(np.flatnonzero(assigned != fold), starter_model().header.calibration)
+        for example in compress(examples, assigned == fold):
+            posteriors = model.identify(example.utterances())
+            right += max(model.topics[:-1], key=posteriors.get) == example.topic
+    return f"{right / len(examples):.1%}"
 
 
 def perfect(title: str, examples: Sequence[Example]) -> None:

@@ -46,7 +46,7 @@ def time_model(title: str, model: TopicModel, utterances: list[Transcript]) -> f
 def scoring(data: Path) -> None:
     queries = [e for e in read(data, "clinc150") if e.topic != "other"]
     topics = set(sorted({example.topic for example in queries})[:100])
-    learnt = [e for e in queries if e.topic in topics and e.split == "val"]
+    learnt = [e for e in queries if e.topic in topics and e.split == "train"][::5]
     tested = [e for e in queries if e.topic in topics and e.split == "test"][::6]
     utterances = [utterance for example in tested for utterance in example.utterances()]
     joined = [" ".join(example.text for example in tested[at::125]) for at in range(125)]

@@ -15,6 +15,7 @@ import yaml
 
 from sylbus.phonetics import load_lexicon
 from sylbus.topics import OTHER, STARTER_PATH, Example, TopicModel, read_examples, train
+from sylbus.topics.documents import NEUTRAL_PATH
 from sylbus.topics.noise import garble
 from sylbus.topics.weights import Weights
 from sylbus.transcript import Syllable, Transcript
@@ -22,7 +23,7 @@ from sylbus.transcript import Syllable, Transcript
 HERE = Path(__file__).parent
 PER_INTENT, PER_OTHER_INTENT = 40, 6  # so that typed queries do not drown the spoken examples
 MEETING_UTTERANCES = 2000
-MISHEARD_COPIES = 3
+MISHEARD_COPIES = 2
 MOST_NGRAMS = 120_000
 
 # Model-written: how people run up to what they have to say, and trail off after it.
@@ -37,11 +38,11 @@ CLOSINGS = (
 )  # fmt: skip
 
 
-def ramble(text: str, random: Random) -> str:
+def ramble(text: str, opening: str, random: Random) -> str:
     words = text.split()
     at = random.randrange(len(words))
     words.insert(at, random.choice(("uh", "um", "like", "you know", words[at], "")))
-    return " ".join((random.choice(OPENINGS), *words, random.choice(CLOSINGS)))
+    return " ".join((opening, *words, random.choice(CLOSINGS)))
 
 
 def misheard(example: Example, copy: int, random: Random) -> Example:
@@ -54,9 +55,11 @@ def misheard(example: Example, copy: int, random: Random) -> Example:
 def starter_examples(data: Path) -> list[Example]:
     random = Random(0)
     examples = [replace(e, group=e.id) for e in read_examples(HERE / "examples.yaml")]
+    small_talk = NEUTRAL_PATH.read_text().splitlines()
     examples += [
-        replace(example, id=f"{example.id}-rambling", text=ramble(example.text or "", random))
-        for example in examples
+        replace(e, id=f"{e.id}-{kind}", text=ramble(e.text or "", random.choice(openings), random))
+        for e in examples
+        for kind, openings in enumerate((OPENINGS, [s for s in small_talk if s[0] != "#"]))
     ]
     examples += [misheard(e, copy, random) for e in examples for copy in range(MISHEARD_COPIES)]
     for source, topics in yaml.safe_load((HERE / "sources.yaml").read_text()).items():

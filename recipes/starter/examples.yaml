@@ -1,5 +1,5 @@
 # Model-written examples for the starter model: no real caller said any of this.
-# Each topic has the caller's side first, then the agent's.
+# Each topic has both the caller's side and the agent's.
 lost_card:
   - hi um I lost my debit card
   - yeah so I think I lost my credit card somewhere, I can't find it anywhere
@@ -50,6 +50,12 @@ lost_card:
   - I can expedite the replacement card for you
   - your replacement credit card will be mailed out today
   - do you remember where you might have lost it
+  - I can't find the thing, it's not in my purse, the card I mean
+  - they took my jacket and the card was in the pocket
+  - it fell out of my pocket I guess, so I need another card
+  - I've searched the whole house for that card
+  - so anyway it's lost
+  - I think it got stolen at the gym
 balance:
   - hi I'd like to check my account balance
   - um can you tell me how much money I have in checking
@@ -91,6 +97,12 @@ balance:
   - your current balance and your available balance are a little different
   - would you like the balance on your savings as well
   - the balance in that account is zero
+  - I just wanted to see where my account stands
+  - what have I got in there right now
+  - is there enough in checking to cover it
+  - yeah, the balance
+  - how much is left on the account after that
+  - I'd like to hear my balance if you've got it there
 bill_payment:
   - hi I'd like to pay a bill
   - um I need to make a payment on my account
@@ -136,6 +148,12 @@ bill_payment:
   - I'll email you a receipt for the payment
   - there's a past due amount and a late fee on the bill
   - shall I use the payment method on file
+  - I figure I'd better pay it before it's late
+  - I owe you guys for last month
+  - let's just get this bill paid
+  - yeah, a payment
+  - I want to put some money toward the bill
+  - I've got my card here and I'm ready to pay
 transfer:
   - hi I'd like to transfer money between my accounts
   - um I need to move some money from savings to checking
@@ -176,6 +194,12 @@ transfer:
   - is this a one time transfer or a recurring one
   - how much do you want to send to them
   - the money has been transferred
+  - can you put some of my savings into checking
+  - I need to get some money over to my mom's account
+  - yeah, a transfer
+  - just move it from one account to the other
+  - I'd like to send her a hundred and fifty
+  - it's going from my business account to my personal one
 address_change:
   - hi I need to change my address
   - um I just moved and I want to update my address
@@ -214,6 +238,12 @@ address_change:
   - I'll remove the old address from your profile
   - we'll send a letter to both the old and the new address
   - what's your move in date at the new place
+  - we've got a new place now so everything should go there
+  - I'm not at that address any more
+  - yeah, we moved
+  - the letters are going to the wrong house
+  - I need you to fix where my mail goes
+  - we just closed on a house and we move on the first
 app_problem:
   - hi your app isn't working
   - um I can't log in to the mobile app
@@ -257,6 +287,12 @@ app_problem:
   - does it crash before or after you sign in
   - here is a temporary password for your login
   - could you send us a screenshot of the error
+  - it won't let me in, it just keeps saying try again later
+  - the thing on my tablet quit working after the update
+  - yeah, the app
+  - I put my password in and it goes right back to the login page
+  - your website is giving me trouble
+  - I click on it and it crashes
 cancellation:
   - hi I'd like to cancel my subscription
   - um I want to close my account
@@ -297,6 +333,14 @@ cancellation:
   - let me process that cancellation
   - is there anything we can do to keep you as a customer
   - your policy is cancelled effective today
+  - I've decided to cancel
+  - we're going to have to cancel, unfortunately
+  - I'd like to just cancel it
+  - it's gotten too expensive so I'm cancelling
+  - I think it's time to cancel
+  - can you cancel that for me
+  - we don't need it any longer so please take us off
+  - I'm done, I want out of the contract
 complaint:
   - hi I want to make a complaint
   - I'd like to speak to a manager
@@ -339,6 +383,12 @@ complaint:
   - I'd like to offer you a goodwill credit as an apology
   - I understand you're upset and that should never have happened
   - I'll pass this on to our complaints department
+  - I've never been treated like that in my life
+  - somebody needs to hear about this, it's outrageous
+  - yeah, I have a complaint
+  - I'm sick and tired of this
+  - who's in charge there, I'm really angry
+  - you people should be ashamed
 order_status:
   - hi I'm calling to check on my order
   - um where is my package
@@ -379,6 +429,12 @@ order_status:
   - it went out with UPS and it's in transit
   - when did you place the order
   - I'll open a trace with FedEx for the parcel
+  - it's been three weeks and nothing's come
+  - I'm wondering what happened to my order
+  - yeah, it's about a delivery
+  - I got the email saying it shipped and that was the last I heard
+  - any idea when it'll get here, the thing I ordered
+  - I paid for two day shipping and it's not here
 appointment:
   - hi I'd like to schedule an appointment
   - um I need to book an appointment with the doctor
@@ -420,6 +476,12 @@ appointment:
   - I'll put you down for Thursday at two
   - what day works best for you to come in
   - your appointment has been scheduled
+  - when could you see me
+  - I was hoping to get on the schedule
+  - yeah, an appointment
+  - something's come up and I need a different day for my visit
+  - can you squeeze us in before the weekend
+  - I'm due for my annual exam and need to book it
 other:
   - what are your opening hours
   - what time does the branch close on Saturday

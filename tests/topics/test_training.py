@@ -41,7 +41,9 @@ def test_a_few_phrases_reach_new_wording_inside_a_call(dental):
 
 
 def test_an_unknown_subject_is_other_without_examples_of_it(dental):
-    assert topic(dental, "\n".join(GARDEN)) == "other"
+    strange = [*GARDEN, "I need a taxi to the airport", "what's the weather like", "who won"]
+    assert sum(topic(dental, text) == "other" for text in strange) >= len(strange) - 1
+    assert topic(dental, "I lost my debit card\ncan you send me a new one") == "other"
 
 
 def test_one_word_is_not_certainty(model):
@@ -72,8 +74,7 @@ def test_calibration_sees_what_a_live_call_will(kind, request):
     trainer = Trainer(examples)
     model = trainer.fit()
     (rows,) = trainer._corpus.evidence(model.weights, model.header.floor, np.array([0]))
-    total = rows.sum(axis=0)[None].astype(float)
-    fitted = model.header.calibration.probabilities(total[:, :-1], total[:, -1])[0]
+    fitted = model.header.calibration.probabilities(rows.sum(axis=0, dtype=float))
     assert list(model.identify(examples[0].text).values()) == pytest.approx(fitted, abs=1e-4)
 
 
@@ -183,3 +184,9 @@ def test_simulated_errors_come_at_the_stated_rate():
     sounds = tuple(load_lexicon().text_syllables(" ".join(GARDEN * 100)))
     said, heard = (" ".join(s).split() for s in (sounds, garble(sounds, 0.2, Random(0))))
     assert Levenshtein.distance(said, heard) / len(said) == pytest.approx(0.2, abs=0.025)
+
+
+def test_with_only_two_topics_a_long_call_on_neither_is_other(calls):
+    model = train([call for call in calls if call.topic in ("billing", "booking")])
+    strange = next(call for call in calls if call.topic == "emergency")
+    assert (topic(model, calls[0].text), topic(model, strange.text)) == ("booking", "other")

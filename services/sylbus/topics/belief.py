@@ -10,7 +10,7 @@ from sylbus.errors import InputError
 from sylbus.topics.calibration import Doubles
 from sylbus.topics.features import Floats
 from sylbus.topics.storage import Header
-from sylbus.topics.weights import Weights
+from sylbus.topics.weights import Weights, lateness
 
 # "Now" forgets a channel's past by a factor of e for this much new evidence, in typical on-topic
 # utterances, and again for this many syllables about nothing in particular.
@@ -73,12 +73,15 @@ class Belief:
             row[_CHANNEL] = channel
             self._said[channel] = np.zeros(self._slots, np.uint8)
         whole, recent = row[self._whole], row[self._recent]
-        whole += values
+        sums = values[:-1]
         if len(found):  # one word said ten times is far less than ten telling words
             rows, said = found.astype(np.intp), self._said[channel]
             slots = rows & (_SLOTS - 1)
-            whole[:-1] -= self._weights.sums(rows[said[slots].view(bool)]) * (1 - self._repeats)
+            sums = sums - self._weights.sums(rows[said[slots].view(bool)]) * (1 - self._repeats)
+            sums *= lateness(float(whole[-1]))
             said[slots] = 1
+        whole[:-1] += sums
+        whole[-1] += syllables
         strength = max(float(values[:-1].max()), 0) / self._calibration.unit
         kept = math.exp(-strength / _MEMORY_EVIDENCE - syllables / _MEMORY_SYLLABLES)
         recent *= kept
@@ -117,8 +120,7 @@ class Belief:
         if not sums:  # nothing heard: `other`, which is last, leads
             share = 0.5 / len(self._topics)
             return {**dict.fromkeys(self._topics, share), self._topics[-1]: 0.5 + share}
-        total = sum(sums[1:], sums[0])[None]
-        shares = self._calibration.probabilities(total[:, :-1], total[:, -1])[0].tolist()
+        shares = self._calibration.probabilities(sum(sums[1:], sums[0])).tolist()
         if len(shares) > len(self._topics):  # `other` had examples, so it has a column too
             shares[-2:] = [shares[-2] + shares[-1]]
         return dict(zip(self._topics, shares, strict=True))

@@ -1,6 +1,7 @@
 """From summed evidence to probabilities that hold at any length of call."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,30 +23,34 @@ class Calibration:
     sharpness: tuple[float, ...]
     known: tuple[float, ...]
 
-    def probabilities(self, evidence: Doubles, syllables: Doubles) -> Doubles:
-        """A row for each call: the columns of `evidence`, and then none of them."""
-        scores, terms = summarize(evidence, syllables, self.unit, self.longest)
-        sharpness, known = np.exp(
-            np.clip(terms @ np.array((self.sharpness, self.known)).T, -30, 30)
-        ).T
-        shares = np.exp(scores * sharpness[:, None])
-        shares *= (known / shares.sum(axis=1))[:, None]
-        odds: Doubles = np.column_stack((shares, np.ones(len(shares))))
-        odds /= 1 + known[:, None]
-        return odds
+    def probabilities(self, sums: Doubles) -> Doubles:
+        """For one call's sums, or a row for each call's: each topic's share, and then none's."""
+        scores, terms = summarize(sums, self.unit, self.longest)
+        sharpness, known = np.exp(np.minimum(terms @ self._coefficients, 30)).T
+        odds = np.ones(sums.T.shape)
+        shares = np.exp(scores.T * sharpness, out=odds[:-1])
+        shares *= known / shares.sum(axis=0)
+        odds /= 1 + known
+        return odds.T
+
+    @cached_property
+    def _coefficients(self) -> Doubles:
+        return np.column_stack((self.sharpness, self.known))
 
 
-def summarize(
-    evidence: Doubles, syllables: Doubles, unit: float, longest: float
-) -> tuple[Doubles, Doubles]:
-    """Each topic's evidence less the leader's, and the terms of the two regressions."""
-    scores = evidence / (unit * np.sqrt(np.maximum(syllables / longest, 1)))[:, None]
-    top = scores.max(axis=1)
-    scores -= top[:, None]
-    terms = np.ones((len(scores), TERMS))
-    terms[:, 1] = length = np.log(np.minimum(syllables, longest) / 50 + 0.1)
-    terms[:, 2] = strength = np.log(np.maximum(top, 0) + 0.05)
-    terms[:, 3] = np.log(0.05 - scores.sum(axis=1) / scores.shape[1])
-    terms[:, 4] = length * length
-    terms[:, 5] = length * strength
-    return scores, terms
+def summarize(sums: Doubles, unit: float, longest: float) -> tuple[Doubles, Doubles]:
+    """Each topic's evidence less the leader's, and the terms of the two regressions.
+
+    The last of a call's sums is its syllables. Topics run down the first axis here, so that for a
+    single call all the rest is arithmetic on scalars.
+    """
+    syllables = sums.T[-1]
+    trusted = np.minimum(syllables, longest)
+    scores = sums.T[:-1] * ((trusted / syllables) ** 0.5 / unit)
+    top = scores.max(axis=0)
+    scores -= top
+    length = np.log(trusted / 50 + 0.1)
+    strength = np.log(np.maximum(top, 0) + 0.05)
+    lead = np.log(0.05 - scores.sum(axis=0) / len(scores))
+    terms = length**0, length, strength, lead, length * length, length * strength
+    return scores.T, np.array(terms).T

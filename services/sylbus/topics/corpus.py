@@ -11,12 +11,11 @@ from scipy import sparse
 from sylbus.progress import track
 from sylbus.topics.documents import Document
 from sylbus.topics.features import Floats, Grams, Keys, locate, utterance_keys
-from sylbus.topics.weights import Weights, above_floor
+from sylbus.topics.weights import Weights, above_floor, lateness
 
 Matrix = Any  # a SciPy CSR array of float32
 Indexes = NDArray[np.intp]
 
-_OPENING = 150  # syllables
 _MOST_COUNTED = 1.5  # times, of one n-gram in one document
 
 
@@ -27,6 +26,7 @@ class Corpus:
         self.documents = documents
         self.topics = topics
         self.grams = grams
+        self._discounts = repeats < 1
         self.labels = np.array([document.label for document in documents])
         self.sources = np.array([document.source for document in documents])
         self.copies = np.array([document.copy for document in documents])
@@ -50,13 +50,18 @@ class Corpus:
         )
 
     @cached_property
-    def totals(self) -> Matrix:
-        """A row for each document. Calls drift, so what comes early in one counts for more."""
+    def _worth(self) -> Floats:
+        """Of each utterance, by its place in its document."""
         before = self.syllables.cumsum(dtype=np.float64) - self.syllables
         before -= before[self.starts[:-1]].repeat(np.diff(self.starts))
-        worth = ((1 + before / _OPENING) ** -0.5).astype(np.float32)
-        places = np.arange(len(worth), dtype=np.int32), self.starts.astype(np.int32)
-        totals = sparse.csr_array((worth, *places)) @ self.counts
+        worth: Floats = lateness(before).astype(np.float32)
+        return worth
+
+    @cached_property
+    def totals(self) -> Matrix:
+        """The counts with a row for each document."""
+        places = np.arange(len(self._worth), dtype=np.int32), self.starts.astype(np.int32)
+        totals = sparse.csr_array((self._worth, *places)) @ self.counts
         np.minimum(totals.data, _MOST_COUNTED, out=totals.data)
         return totals
 
@@ -72,6 +77,8 @@ class Corpus:
         rows = [np.arange(self.starts[at], self.starts[at + 1]) for at in documents]
         counts = self.counts[np.concatenate(rows)]
         sums = counts @ self.lookup(weights.keys) @ weights.values()
+        if self._discounts:
+            sums *= self._worth[np.concatenate(rows), None]
         keys = np.diff(counts.indptr).astype(np.float32)[:, None]
         syllables = self.syllables[np.concatenate(rows)]
         values = np.column_stack((above_floor(sums, keys, floor), syllables))

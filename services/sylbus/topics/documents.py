@@ -16,7 +16,7 @@ from sylbus.topics.noise import garble
 
 NO_TOPIC = -1  # the label of neutral speech
 
-_NEUTRAL_PATH = Path(__file__).with_name("small_talk.txt")
+NEUTRAL_PATH = Path(__file__).with_name("small_talk.txt")
 _ERROR_RATES = (0.1, 0.25)  # one misheard copy at each
 
 
@@ -42,7 +42,7 @@ def versions(example: Example, source: str, lexicon: Lexicon) -> Iterator[list[S
 
 
 def neutral_documents(background: Iterable[str]) -> list[Document]:
-    shipped = (line for line in _NEUTRAL_PATH.read_text("utf-8").splitlines() if line[0] != "#")
+    shipped = (line for line in NEUTRAL_PATH.read_text("utf-8").splitlines() if line[0] != "#")
     speak = load_lexicon().text_syllables
     return [
         Document([tuple(speak(line))], NO_TOPIC, -number)

@@ -41,7 +41,7 @@ def evaluate(
     outcomes = []
     for fold in track(range(folds), "Evaluating"):
         model = trainer.fit(np.flatnonzero(assigned != fold))
-        tested = compress(examples, assigned == fold)
+        tested = list(compress(examples, assigned == fold))
         outcomes += [follow(model, example, lexicon) for example in tested]
     return Report(outcomes, f"{folds} grouped folds")
 

@@ -16,6 +16,8 @@ UNSEEN = -2  # the label of an example whose whole topic was kept from the score
 
 _CALLS_PER_FOLD = 600  # at least this many are made up from a fold's phrases
 _LONGEST_MADE_UP = 80  # utterances
+_MOST_LOST = 0.05  # the share of long calls on known topics that may come out as `other`
+_FAINT = 0.3  # about how strongly an unknown topic's call scores, beside a known one's
 
 
 @dataclass(frozen=True)
@@ -39,45 +41,56 @@ def fit_calibration(
         raise InputError("there are too few examples to hold any out; give more, or more folds")
     examples = min(examples, sum(int((fold.labels >= 0).sum()) for fold in folds))
     unit, longest = _unit(folds), float(np.quantile(sums[known, -1], 0.99))
-    scores, terms = summarize(sums[:, :-1], sums[:, -1], unit, longest)
+    scores, terms = summarize(sums, unit, longest)
 
-    # The made-up calls repeat a few examples, and must not pass for more than those.
-    weights = np.full(len(labels), examples / known.sum())
-    for label, shares in _priors(phrases, sums[:, -1]).items():
-        own = labels == label
-        weights[own] = (shares * examples / max(own.sum(), 1))[own]
+    # Each example is behind many of these calls, and must not pass for more than one.
+    _, kinds, counts = np.unique(np.minimum(labels, 0), return_inverse=True, return_counts=True)
+    weights = examples / counts[kinds]
     doubt = 1 / (examples + 2)  # the rule of succession: a clean record is not certainty
-
-    truth = np.full(scores[known].shape, doubt / scores.shape[1])
-    truth[np.arange(len(truth)), labels[known]] += 1 - doubt
-    ranked, expected = scores[known], (truth * scores[known]).sum(axis=1)
-
-    def softmax_loss(logs: Doubles) -> tuple[Doubles, Doubles]:
-        sharpness = np.exp(np.minimum(logs, 20))
-        shares = np.exp(ranked * sharpness[:, None])
-        total = shares.sum(axis=1)
-        mean = (shares * ranked).sum(axis=1) / total
-        return np.log(total) - sharpness * expected, sharpness * (mean - expected)
+    sharpness = _fit_sharpness(scores[known], labels[known], terms[known], weights[known], doubt)
 
     # Where `other` leads, the answer is the same whether or not the call is on a known topic.
-    matters = scores.argmax(axis=1) != other
-    wanted = np.where(known & (labels != other), 1 - doubt, doubt)[matters]
+    weights[scores.argmax(axis=1) == other] = 0
+    weights[labels == NO_TOPIC] *= 0.5 if phrases else 0.005
+    on_topic = known & (labels != other)
+    wanted = np.where(on_topic, 1 - doubt, doubt)
 
     def logistic_loss(odds: Doubles) -> tuple[Doubles, Doubles]:
         return np.logaddexp(0, odds) - wanted * odds, special.expit(odds) - wanted
 
-    sharpness = _regress(softmax_loss, terms[known], weights[known], (1, 0, 0, -0.5, 0, 0))
-    odds = _regress(logistic_loss, terms[matters], weights[matters], (2, -0.5, 2, 0, 0, 0))
-    return Calibration(unit, longest, sharpness, odds)
+    long = sums[on_topic & (weights > 0) & (sums[:, -1] > longest / 3)]
+    for prior in _unseen_priors(phrases, scores.shape[1], sums[:, -1]):
+        weighted = np.where(labels == UNSEEN, prior, 1) * weights
+        odds = _regress(logistic_loss, terms, weighted, (2, -0.5, 2, 0, 0, 0))
+        calibration = Calibration(unit, longest, sharpness, odds)
+        leaders = calibration.probabilities(long).argmax(axis=1)
+        if (leaders == scores.shape[1]).sum() <= _MOST_LOST * len(long):
+            break
+    return calibration
 
 
-def _priors(phrases: bool, syllables: Doubles) -> dict[int, Doubles]:
-    """How common calls on an unknown topic, or on none, are taken to be, beside the known ones."""
-    if phrases:
-        return {UNSEEN: np.full_like(syllables, 0.2), NO_TOPIC: np.full_like(syllables, 0.5)}
+def _unseen_priors(phrases: bool, topics: int, syllables: Doubles) -> list[Doubles]:
+    """How common unknown topics may be taken to be beside the known ones, the boldest first."""
+    if phrases:  # many topics leave less ground uncovered
+        return [np.full_like(syllables, min(0.2, 3 / topics))]
     # An opening that says little is no sign of an unknown topic, but five such minutes are.
-    growth = np.clip(syllables / 50, 1, 8) ** 1.5
-    return {UNSEEN: 0.03 * growth, NO_TOPIC: np.full_like(syllables, 0.005)}
+    return [0.03 * np.clip(syllables / 50, 1, most) ** 1.5 for most in (14, 10, 7, 5, 3.5, 2.5)]
+
+
+def _fit_sharpness(
+    scores: Doubles, labels: Indexes, terms: Doubles, weights: Doubles, doubt: float
+) -> tuple[float, ...]:
+    right = scores[np.arange(len(scores)), labels]
+    expected = (1 - doubt) * right + doubt * scores.mean(axis=1)
+
+    def softmax_loss(logs: Doubles) -> tuple[Doubles, Doubles]:
+        sharpness = np.exp(np.minimum(logs, 20))
+        shares = np.exp(scores * sharpness[:, None])
+        total = shares.sum(axis=1)
+        mean = (shares * scores).sum(axis=1) / total
+        return np.log(total) - sharpness * expected, sharpness * (mean - expected)
+
+    return _regress(softmax_loss, terms, weights, (1, 0, 0, -0.5, 0, 0))
 
 
 def _regress(
@@ -117,10 +130,13 @@ def _unit(folds: Sequence[HeldOut]) -> float:
 
 def _cut(fold: HeldOut, random: np.random.Generator) -> Iterator[tuple[Floats, int]]:
     """Each call as it stood after one utterance, two, three, five, and so on to its end."""
+    none_hidden = UNSEEN not in fold.labels  # as with two topics, where none can be spared
     for rows, label in zip(fold.evidence, fold.labels, strict=True):
         ends = np.unique(np.geomspace(1, len(rows), 10).round().astype(int))
         for total in rows.cumsum(axis=0)[ends - 1]:
             yield total, label
+            if none_hidden and label >= 0:
+                yield np.append(total[:-1] * _FAINT, total[-1]), UNSEEN
 
 
 def _made_up(fold: HeldOut, random: np.random.Generator) -> Iterator[tuple[Floats, int]]:

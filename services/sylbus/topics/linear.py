@@ -14,6 +14,7 @@ from sylbus.topics.weights import Weights
 _PHRASE_COST, _CALL_COST = 3.0, 20.0  # of an example's error, against the size of the weights
 _COPY_SHARE = 0.1  # of that cost, for a misheard copy
 _MEANING = 2.5  # the length of a typical word's vector, where an n-gram counts as 1
+_SURPLUS_SHARE = 0.5
 _EPOCHS = 10
 _MOST_WEIGHTS = 30_000_000  # n-grams times topics; past it the rarest n-grams are left out
 _SLIGHT = 0.05  # an n-gram is dropped if it weighs less than this share of a telling one
@@ -28,6 +29,7 @@ def fit_linear(
     # What only one call holds is more likely its caller's name than its topic.
     columns = _common_columns(counts, copies, 1 if phrases or base else 2, corpus.topics)
     rows = counts[:, columns]
+    surplus = None if phrases or base else _surplus(rows, labels, corpus.topics)
     scales = _importance(rows, labels, corpus.topics, phrases)
     rows.data *= scales[rows.indices]
     if phrases:
@@ -43,8 +45,13 @@ def fit_linear(
     costs[copies] *= _COPY_SHARE
     solved = solve(rows, labels, costs, start, _EPOCHS)
 
-    parts = [(corpus.keys[columns], solved[: len(columns)] * scales[:, None])]
-    slight = _SLIGHT * np.quantile(np.abs(parts[0][1]).max(axis=1), 0.99)
+    learnt = solved[: len(columns)] * scales[:, None]
+    if surplus is not None:  # it errs on other calls than the machine does, so the sum is better
+        seen = np.bincount(rows.indices, minlength=len(columns))
+        sizes = [seen @ weights.var(axis=1) + 1e-9 for weights in (learnt, surplus)]
+        learnt += surplus * np.float32(_SURPLUS_SHARE * (sizes[0] / sizes[1]) ** 0.5)
+    parts = [(corpus.keys[columns], learnt)]
+    slight = _SLIGHT * np.quantile(np.abs(learnt).max(axis=1), 0.99)
     if phrases:
         parts.append((words, vectors @ (solved[len(columns) :] * np.float32(_MEANING))))
     parts = [_heavier_than(slight, *part) for part in parts]
@@ -73,6 +80,15 @@ def _importance(rows: Matrix, labels: Indexes, topics: int, phrases: bool) -> Fl
         scales *= np.maximum(focus, 1e-4) ** 0.45
     normal: Floats = (scales / np.sqrt(np.average(scales**2, weights=seen))).astype(np.float32)
     return normal
+
+
+def _surplus(rows: Matrix, labels: Indexes, topics: int) -> Floats:
+    """How much more often than by chance each topic says each n-gram: the log ratio, squared."""
+    members = sparse.csr_array(labels == np.arange(topics)[:, None], dtype=np.float32)
+    counts = (members @ rows).toarray().T
+    expected = counts.sum(axis=1, keepdims=True) * (counts.sum(axis=0) / (counts.sum() + 1))
+    ratios: Floats = np.log(np.maximum((counts + 0.5) / (expected + 0.5), 1)) ** 2
+    return ratios
 
 
 def _heavier_than(least: float, keys: Keys, values: Floats) -> tuple[Keys, Floats]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 from sylbus.errors import InputError, LimitError
 from sylbus.topics.examples import Example
@@ -129,7 +130,8 @@ def _json_rows(path: Path) -> _Rows:
         try:
             row, end = decoder.raw_decode(text, position)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}, line {line}: not JSON: {error}") from error
+            reason = getattr(error, "msg", error)
+            raise InputError(f"{path}, line {line}: not JSON: {reason}") from error
         if not isinstance(row, dict):
             raise InputError(f"{path}, line {line}: expected an object with `text` or `audio`")
         yield line, row
@@ -207,7 +209,7 @@ def _example(path: Path, line: int, row: Mapping[str, object], topics: dict[str,
         raise InputError(f"{where}: `end` must come after `start`")
     return Example(
         field("id") or f"{Path(audio).stem if audio else path.name.split('.')[0]}-{line}",
-        topic and topics.setdefault(topic.casefold(), topic),  # "Billing" and "billing" are one
+        topic and _first_spelling(topic, topics),
         text,
         path.parent / audio if audio else None,
         None if channel is None else int(channel),
@@ -216,6 +218,12 @@ def _example(path: Path, line: int, row: Mapping[str, object], topics: dict[str,
         field("group") or audio,  # the parts of one recording stay in one fold
         split and split.lower(),
     )
+
+
+def _first_spelling(topic: str, seen: dict[str, str]) -> str:
+    """So that "Billing", "billing" and "billing." are one topic."""
+    topic = " ".join(normalize("NFKC", topic).split())
+    return seen.setdefault(topic.casefold().rstrip("."), topic)
 
 
 def _yaml(path: Path) -> Iterator[Example]:
@@ -244,7 +252,7 @@ def _yaml(path: Path) -> Iterator[Example]:
         if id(phrases) in lists:
             raise InputError(f"{where}: topic {name.value!r} repeats another topic's list")
         lists.add(id(phrases))
-        topic = spellings.setdefault(name.value.strip().casefold(), name.value.strip())
+        topic = _first_spelling(name.value, spellings)
         texts = []
         for phrase in phrases.value:
             if not isinstance(phrase, yaml.ScalarNode):

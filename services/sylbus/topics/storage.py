@@ -34,7 +34,8 @@ class Header:
     examples: tuple[int, ...]  # how many each had
     grams: Grams
     floor: float  # see `above_floor`
-    repeats: float  # what an n-gram counts for once its channel has said it before; 1 is in full
+    # What an n-gram counts for once its channel has said it. Below 1, late speech counts less too.
+    repeats: float
     small_talk: tuple[Sounds, ...]
     calibration: Calibration
 

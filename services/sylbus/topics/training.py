@@ -10,6 +10,7 @@ from sylbus.errors import InputError
 from sylbus.phonetics import Lexicon, load_lexicon
 from sylbus.progress import track
 from sylbus.topics import documents as prepare
+from sylbus.topics.calibration import Calibration
 from sylbus.topics.corpus import Corpus, Indexes
 from sylbus.topics.documents import Document
 from sylbus.topics.examples import OTHER, Example
@@ -103,8 +104,13 @@ class Trainer:
             raise InputError(f"no speech was found in the examples of topic {min(silent)!r}")
         self._corpus = Corpus(documents, len(self._columns), grams, self._repeats)
 
-    def fit(self, chosen: Indexes | None = None) -> TopicModel:
-        """A model of the examples at those positions, or of them all."""
+    def fit(
+        self, chosen: Indexes | None = None, calibration: Calibration | None = None
+    ) -> TopicModel:
+        """A model of the examples at those positions, or of them all.
+
+        Most of the time goes to fitting a calibration, unless one is given.
+        """
         chosen = np.arange(len(self.labels)) if chosen is None else chosen
         corpus, columns = self._corpus, self._columns
         documents = np.flatnonzero(np.isin(corpus.sources, chosen) | (corpus.sources < 0))
@@ -113,7 +119,7 @@ class Trainer:
             old = self._base.about["examples"]
             counts += [old.get(topic, 0) for topic in columns]
             calibration = self._base.header.calibration
-        else:
+        if not calibration:
             other = columns.index(OTHER) if OTHER in columns else None
             folds = list(self._held_out(documents))
             calibration = fit_calibration(folds, self._phrases, other, len(chosen))

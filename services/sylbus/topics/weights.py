@@ -1,7 +1,7 @@
 """A table of n-gram weights: the one form that both scorers take."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from sylbus.topics.features import Floats, Keys
 # The share of an utterance's weight that counts below the noise floor. It only ranks the topics
 # of an utterance in which nothing stood out.
 _LEAK = 0.05
+_OPENING = 150  # syllables
+
+Number = TypeVar("Number", float, NDArray[np.float64])
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,12 @@ class Weights:
 
     def values(self) -> Floats:
         return self.steps * self.scales[:, None]
+
+
+def lateness(heard: Number) -> Number:
+    """What speech counts for after so many syllables: calls open on their topic, and then drift."""
+    worth: Number = (1 + heard / _OPENING) ** -0.5
+    return worth
 
 
 def above_floor(sums: Floats, keys: Floats | int, floor: float) -> Floats:
