@@ -130,6 +130,10 @@ def test_a_token_and_tls_guard_everything(page, tmp_path):
         page.keyboard.press("Enter")
         expect(page.locator('[data-service="aggregator"]')).to_contain_text("Ready")
         expect(page.locator("#health")).to_have_text("5 services down")
+        stack.stop_redis()
+        expect(page.locator("#offline")).to_contain_text("Redis")
+        stack.start_redis()
+        expect(page.locator("#offline")).to_be_hidden()
         [kept] = page.context.cookies()
         assert kept["httpOnly"] and kept["secure"]
         assert TOKEN not in kept["value"] + page.url + stack.log("dashboard")

@@ -23,13 +23,18 @@ def finals(stream, wanted):
     return read
 
 
+def reach(stream, name, revision):
+    """Reads until a call has this revision, in the snapshot or just after it."""
+    calls = (call for message in stream for call in message.get("calls", ()))
+    next(call for call in calls if (call["call"], call["revision"]) == (name, revision))
+
+
 def test_updates_follow_the_snapshot_once_each(stack):
     stack.say("counted", LOST, finish=False)
     with viewer(stack) as connection:
-        connection.send('{"follow": "counted"}')
         stream = messages(connection)
-        snapshot = next(stream)
-        assert [c["revision"] for c in snapshot["calls"] if c["call"] == "counted"] == [2]
+        reach(stream, "counted", 2)
+        connection.send('{"follow": "counted"}')
         stack.say("not followed", LOST)
         last = stack.say("counted", [(1, "Pay $20, please.")])
         read = finals(stream, ["counted"])
@@ -68,6 +73,15 @@ def test_the_aggregators_absence_is_told(stack):
         finally:
             stack.start("aggregator")
         assert any(m["type"] == "snapshot" for m in finals(stream, ["meanwhile"]))
+
+
+def test_a_call_that_redis_has_lost_does_not_stay_live(stack):
+    stack.say("lost", [], finish=False)
+    with viewer(stack) as connection:
+        stream = messages(connection)
+        reach(stream, "lost", 1)
+        stack.redis.zrem(keys.LIVE, "lost")
+        assert "lost" not in [call["call"] for call in next_of(stream, "snapshot")["calls"]]
 
 
 def test_a_stalled_viewer_holds_up_nobody_and_misses_no_result(stack):

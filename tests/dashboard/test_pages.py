@@ -22,7 +22,7 @@ def card(page, name):
     return page.get_by_role("region", name=name, exact=True)
 
 
-def test_live_calls_update_in_place_and_can_be_filtered(page, stack):
+def test_live_calls_update_in_place_and_can_be_filtered(page, stack, api):
     def say(call, lines, agent, finish=False):
         stack.say(call, lines, finish=finish, metadata={"agent": agent, "queue": "board"})
 
@@ -57,7 +57,10 @@ def test_live_calls_update_in_place_and_can_be_filtered(page, stack):
     assert row(page, "second").bounding_box() == place
     row(page, "second").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("second")
-    say("second", [], "Ben", finish=True)
+    page.go_back()
+    expect(row(page, "second")).to_be_visible()
+    api.delete("/api/call?id=second").raise_for_status()
+    expect(page.locator('[data-call="second"]')).to_have_count(0)
 
 
 def test_a_call_looks_alike_live_and_past(page, stack):
@@ -97,6 +100,14 @@ def test_a_call_looks_alike_live_and_past(page, stack):
     expect(page.get_by_role("alert")).to_have_text("This call was erased.")
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text("story")
+
+
+def test_a_link_into_a_long_call_shows_that_moment(page, stack, api):
+    stack.say("long", [(n % 2, "Well, let me see. " * (1 + n % 7)) for n in range(220)])
+    moment = api.get("/api/call?id=long").json()["moments"][170]
+    page.goto(f"/call?id=long&t={moment['start']}")
+    expect(page.locator(".turn").nth(170)).to_contain_class("current")
+    expect(page.locator(".turn.current")).to_be_in_viewport(ratio=0.9)
 
 
 def test_syllables_stand_in_where_there_are_no_words(page, stack):

@@ -1,13 +1,11 @@
 """The web application: its pages, its API and its two sockets."""
 
 import time
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Body, FastAPI, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
 from google.protobuf.empty_pb2 import Empty
 from pydantic import FiniteFloat
 from starlette.exceptions import HTTPException
@@ -15,14 +13,15 @@ from starlette.types import ASGIApp
 
 from sylbus import errors
 from sylbus.dashboard import calls, events, guard, steering, trial
+from sylbus.dashboard.assets import PAGES, Assets
 from sylbus.dashboard.backend import Backend
 from sylbus.dashboard.hub import Hub
 from sylbus.settings import Settings
 
-STATIC = Path(__file__).parent / "static"
-PAGES = ("/", "/calls", "/call", "/search", "/try", "/teach", "/system")
 MOST_BODY_BYTES = 4 * 2**20
 
+# The slowest part of the first page, which a browser can ask for before its scripts have come.
+_EARLY_MIX = {"link": "</api/mix>; rel=preload; as=fetch; crossorigin"}
 _STATUSES: dict[type[Exception], int] = {
     errors.InputError: 400,
     errors.NotFoundError: 404,
@@ -55,16 +54,19 @@ def create(settings: Settings, backend: Backend, hub: Hub) -> ASGIApp:
             (errors.SylbusError, RequestValidationError, HTTPException), _explain
         ),
     )
-    app.mount("/static", StaticFiles(directory=STATIC))
+    assets = Assets()
+    app.add_route(assets.prefix + "{name:path}", assets.serve, include_in_schema=False)
     app.include_router(calls.routes(backend), prefix="/api")
     app.include_router(steering.routes(backend), prefix="/api")
-    frame = (STATIC / "index.html").read_bytes()
+    frames = {path: assets.frame(name) for path, name in PAGES.items()}
 
     async def page(request: Request) -> HTMLResponse:
         # The frame holds no data. Without the token it shows the sign-in form.
-        if guard.admitted(settings, request):
-            return HTMLResponse(frame)
-        return HTMLResponse(frame, 401, {"www-authenticate": "Bearer"})
+        frame = frames[request.scope["path"]]
+        if not guard.admitted(settings, request):
+            return HTMLResponse(frame, 401, {"www-authenticate": "Bearer"})
+        is_home = request.scope["path"] == "/" and not request.query_params
+        return HTMLResponse(frame, headers=_EARLY_MIX if is_home else None)
 
     for path in PAGES:
         app.add_route(path, page, include_in_schema=False)

@@ -1,6 +1,7 @@
 """The API for calls: lists, transcripts, search, corrections and erasure."""
 
 import asyncio
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query
@@ -92,6 +93,8 @@ def routes(backend: Backend) -> APIRouter:
 
     @api.get("/mix")
     async def get_mix(which: Filter, step: Annotated[float, Query(gt=0)] = 3600) -> JSONResponse:
+        if not (which.HasField("since") or which.HasField("until")):
+            which.until = (time.time() // 3600 + 1) * 3600  # so that stretches are whole hours
         mix = await ask(archive.GetMix, pb.MixRequest(filter=which, step=step))
         return JSONResponse(views.plain(mix))
 

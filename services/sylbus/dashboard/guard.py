@@ -64,9 +64,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                # The page's files are checked for changes; a call's words are never stored.
-                is_file = scope["path"].startswith("/static/")
-                headers["cache-control"] = "no-cache" if is_file else "no-store"
+                headers.setdefault("cache-control", "no-store")
             await send(message)
 
         app = self._refusal(HTTPConnection(scope)) or self._app

@@ -97,9 +97,11 @@ def written_words(heard: Transcript) -> list[tuple[str, float, float]]:
     written = heard.text.split() or spoken
     if not spoken:
         return [(token, 0.0, 0.0) for token in written]
-    bare = [re.sub(r"[^\w'#]", "", token.lower()) for token in written]
+    bare = [token.lower().strip('.,?!;:"()…') for token in written]
+    same = [("equal", 0, len(bare), 0, len(bare))]  # the usual case, and far quicker
+    steps = same if bare == spoken else SequenceMatcher(None, bare, spoken, False).get_opcodes()
     timed = []
-    for kind, i, j, first, stop in SequenceMatcher(None, bare, spoken, False).get_opcodes():
+    for kind, i, j, first, stop in steps:
         for offset, token in enumerate(written[i:j]):
             if kind == "equal":
                 start, end = heard.words[first + offset].start, heard.words[first + offset].end
@@ -129,7 +131,7 @@ def _span(start: float, end: float) -> Json:
 
 
 def _rounded(posteriors: Mapping[str, float]) -> dict[str, float]:
-    return {topic: round(share, 4) for topic, share in sorted(posteriors.items())}
+    return {topic: round(posteriors[topic], 4) for topic in sorted(posteriors)}
 
 
 def _link(url: str) -> str:

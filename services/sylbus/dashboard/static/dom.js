@@ -7,9 +7,11 @@ export function h(selector, ...children) {
   if (classes.length) element.className = classes.join(" ");
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (name === "style") for (const pair of Object.entries(value)) element.style.setProperty(...pair);
+    if (name === "style")
+      for (const pair of Object.entries(value)) element.style.setProperty(...pair);
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return children.length ? fill(element, children) : element;
 }
@@ -53,7 +55,10 @@ export function setChoices(select, choices, value = select.value) {
   const key = JSON.stringify(choices);
   if (select.choices !== key && (!select.choices || document.activeElement !== select)) {
     select.choices = key;
-    fill(select, choices.map(([value, label]) => h("option", { value }, label)));
+    fill(
+      select,
+      choices.map(([value, label]) => h("option", { value }, label)),
+    );
   }
   select.value = value;
   if (select.selectedIndex < 0) select.selectedIndex = 0;

@@ -16,10 +16,13 @@ export function clock(seconds) {
 export function when(unix) {
   const [date, today] = [new Date(unix * 1000), new Date()];
   const options = { hour: "numeric", minute: "2-digit" };
-  if (date.toDateString() !== today.toDateString()) Object.assign(options, { month: "short", day: "numeric" });
+  if (date.toDateString() !== today.toDateString())
+    Object.assign(options, { month: "short", day: "numeric" });
   if (date.getFullYear() !== today.getFullYear()) options.year = "numeric";
   return formatter(options).format(date);
 }
+
+export const hour = (unix) => formatter({ hour: "numeric" }).format(unix * 1000);
 
 const formatters = new Map(); // making one takes a millisecond
 
@@ -49,4 +52,7 @@ export function labels(call) {
   return shown.sort((a, b) => rank(a) - rank(b));
 }
 
-export const labelLine = (call) => labels(call).map(([, value]) => value).join(" · ");
+export const labelLine = (call) =>
+  labels(call)
+    .map(([, value]) => value)
+    .join(" · ");

@@ -15,7 +15,9 @@ const PAGES = {
   "/system": ["System", "system"],
 };
 
-const [main, health, offline, signOut] = ["page", "health", "offline", "sign-out"].map((id) => document.getElementById(id));
+const [main, health, offline, signOut] = ["page", "health", "offline", "sign-out"].map((id) =>
+  document.getElementById(id),
+);
 let leaving = new AbortController();
 let status = null;
 let signedOut = false;
@@ -32,7 +34,12 @@ async function show(name, file) {
     page.default(fill(main), { query: new URLSearchParams(location.search), signal });
   } catch (error) {
     // A browser remembers a module that failed to load, so only a reload can help.
-    fill(main, heading(name), problem("This page could not be loaded."), h("button", { onclick: () => location.reload() }, "Reload"));
+    fill(
+      main,
+      heading(name),
+      problem("This page could not be loaded."),
+      h("button", { onclick: () => location.reload() }, "Reload"),
+    );
     throw error;
   }
 }
@@ -60,11 +67,15 @@ function showHealth() {
   offline.hidden = !problem || signedOut;
   setText(offline, `Disconnected, so this page may be out of date. ${problem} Trying again…`);
   document.body.classList.toggle("stale", Boolean(problem));
-  const [kind, words] = signedOut ? ["", "Signed out"]
-    : problem ? ["bad", "Disconnected"]
-    : problem === null ? ["", "Connecting"]
-    : status?.missing.length ? ["warn", `${plural(status.missing.length, "service")} down`]
-    : ["good", "Connected"];
+  const [kind, words] = signedOut
+    ? ["", "Signed out"]
+    : problem
+      ? ["bad", "Disconnected"]
+      : problem === null
+        ? ["", "Connecting"]
+        : status?.missing.length
+          ? ["warn", `${plural(status.missing.length, "service")} down`]
+          : ["good", "Connected"];
   health.className = `state ${kind}`;
   setText(health, words);
 }
@@ -72,21 +83,39 @@ function showHealth() {
 async function poll() {
   if (signedOut) return;
   status = await get("status").catch(() => null);
+  await ready;
   if (status && status.model !== models.active?.version) await loadModels().catch(() => {});
   showHealth();
 }
 
 addEventListener("click", (event) => {
-  if (event.defaultPrevented || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (event.defaultPrevented || event.button || event.ctrlKey || event.metaKey || event.shiftKey)
+    return;
   // A table's row acts as its first link, unless text is being selected in it.
-  const row = !event.target.closest("button, select") && getSelection().isCollapsed && event.target.closest("tr.opens");
+  const row =
+    !event.target.closest("button, select") &&
+    getSelection().isCollapsed &&
+    event.target.closest("tr.opens");
   const link = event.target.closest("a") ?? (row && row.querySelector("a"));
-  if (!link || link.target || link.hash || link.origin !== location.origin || !(link.pathname in PAGES)) return;
+  if (
+    !link ||
+    link.target ||
+    link.hash ||
+    link.origin !== location.origin ||
+    !(link.pathname in PAGES)
+  )
+    return;
   event.preventDefault();
   go(link.href);
 });
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")) return;
+  if (
+    event.key !== "/" ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.target.matches("input, textarea, select")
+  )
+    return;
   event.preventDefault();
   if (location.pathname === "/search") main.querySelector("input").focus();
   else go("/search");
@@ -109,10 +138,14 @@ stream.on("link", undefined, () => {
 });
 
 // Colours follow the models, but a page must open even when the aggregator is slow to answer.
-const ready = Promise.race([loadModels().catch(() => {}), new Promise((resolve) => setTimeout(resolve, 1000))]);
+const ready = Promise.race([
+  loadModels().catch(() => {}),
+  new Promise((resolve) => setTimeout(resolve, 1000)),
+]);
 route();
-get("session").catch(() => ({ admitted: true })).then((session) => {
-  signOut.hidden = !(session.needed && session.admitted);
-  if (session.admitted) stream.connect();
-});
+stream.connect();
+get("session").then(
+  (session) => (signOut.hidden = !(session.needed && session.admitted)),
+  () => {},
+);
 every(5, undefined, poll);

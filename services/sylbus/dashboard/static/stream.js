@@ -12,9 +12,16 @@ export const recent = { ended: [], alerts: [] };
 export const link = { problem: null };
 
 const events = new EventTarget();
-let current, cursor, cursorAt = 0, followed = "", skew = 0, retryMs = 250;
+let current,
+  cursor,
+  cursorAt = 0,
+  followed = "",
+  skew = 0,
+  retryMs = 250,
+  refused = false;
+addEventListener("signed-out", () => (refused = true));
 
-/** Events: "snapshot", "updates" (calls), "moment" ({ call, moment }) and "link". */
+/** Events: "snapshot", "updates" (calls), "moment" ({ call, moment }), "erased" (id), "link". */
 export function on(type, signal, handler) {
   events.addEventListener(type, (event) => handler(event.detail), { signal });
 }
@@ -24,7 +31,8 @@ const emit = (type, detail) => events.dispatchEvent(new CustomEvent(type, { deta
 /** Unix time by the server's clock. */
 export const now = () => Date.now() / 1000 + skew;
 
-export const length = (call) => (call.final ? call.seconds : Math.max(call.seconds, now() - call.started_at));
+export const length = (call) =>
+  call.final ? call.seconds : Math.max(call.seconds, now() - call.started_at);
 
 /** Asks for one call's utterances as well. */
 export function follow(call) {
@@ -34,24 +42,33 @@ export function follow(call) {
 
 export function addEnded(calls) {
   const byCall = new Map([...calls, ...recent.ended].map((call) => [callKey(call), call]));
-  recent.ended = [...byCall.values()].sort((a, b) => b.published_at - a.published_at).slice(0, KEPT);
+  recent.ended = [...byCall.values()]
+    .sort((a, b) => b.published_at - a.published_at)
+    .slice(0, KEPT);
 }
 
 export function addAlerts(call, alerts) {
-  const dated = alerts.map((alert) => ({ ...alert, call, at: Math.min(call.started_at + alert.start, call.published_at) }));
+  const dated = alerts.map((alert) => ({
+    ...alert,
+    call,
+    at: Math.min(call.started_at + alert.start, call.published_at),
+  }));
   const byId = new Map([...dated, ...recent.alerts].map((alert) => [alert.id, alert]));
   recent.alerts = [...byId.values()].sort((a, b) => b.at - a.at).slice(0, KEPT);
 }
 
-function record(calls) {
+function record(all) {
+  const calls = all.filter((call) => call.end_reason !== "erased");
   for (const call of calls) if (call.alerts.length) addAlerts(call, call.alerts);
   const finals = calls.filter((call) => call.final);
   if (finals.length) addEnded(finals);
-  for (const { call: id } of finals.filter((call) => call.end_reason === "erased")) {
+  emit("updates", calls);
+  // Of an erased call, only the id is left.
+  for (const { call: id } of all.filter((call) => call.end_reason === "erased")) {
     recent.ended = recent.ended.filter((call) => call.call !== id);
     recent.alerts = recent.alerts.filter((alert) => alert.call.call !== id);
+    emit("erased", id);
   }
-  emit("updates", calls);
 }
 
 function setProblem(problem) {
@@ -85,13 +102,16 @@ const handlers = {
 };
 
 export function connect() {
-  const own = (current = socket("events", Date.now() - cursorAt < RESUME_MS ? { after: cursor } : {}));
+  const own = (current = socket(
+    "events",
+    Date.now() - cursorAt < RESUME_MS ? { after: cursor } : {},
+  ));
   const drop = () => {
     clearTimeout(silence);
     own.onclose = own.onmessage = null;
     own.close();
     setProblem("The dashboard's server cannot be reached.");
-    setTimeout(connect, retryMs);
+    setTimeout(() => refused || connect(), retryMs);
     retryMs = Math.min(2 * retryMs, 3000);
   };
   let silence = setTimeout(drop, SILENCE_MS);

@@ -52,4 +52,5 @@ export function ordered(extra = []) {
 
 export const choices = (extra) => ordered(extra).map((topic) => [topic, title(topic)]);
 
-export const alertTitle = (rule) => (rule.phrase ? `“${rule.phrase}”` : `${title(rule.topic)} above ${percent(rule.above)}`);
+export const alertTitle = (rule) =>
+  rule.phrase ? `“${rule.phrase}”` : `${title(rule.topic)} above ${percent(rule.above)}`;

@@ -7,14 +7,33 @@ import { correction } from "../parts/correction.js";
 import { length } from "../stream.js";
 import { callChip, confidence, title } from "../topics.js";
 
-const ENDINGS = { timeout: "Ended: its source went away", shutdown: "Ended: capture was stopped", idle: "Ended: no more audio came", error: "Ended by an error" };
+const ENDINGS = {
+  timeout: "Ended: its source went away",
+  shutdown: "Ended: capture was stopped",
+  idle: "Ended: no more audio came",
+  error: "Ended by an error",
+};
 
 export default function callPage(main, { query, signal }) {
   const id = query.get("id") ?? "";
   const name = { id, started_at: query.get("started_at") };
-  const at = query.has("t") && { start: Number(query.get("t")), end: Number(query.get("end")), revision: Number(query.get("revision")) };
-  const [state, verdict, facts, tools, note, elapsed] = [h("span"), h("span.verdict"), h("dl.facts"), h("div.tools"), h("div"), h("dd")];
-  const lessons = get("lessons").then((found) => found.lessons.map((lesson) => lesson.topic), () => []);
+  const at = query.has("t") && {
+    start: Number(query.get("t")),
+    end: Number(query.get("end")),
+    revision: Number(query.get("revision")),
+  };
+  const [state, verdict, facts, tools, note, elapsed] = [
+    h("span"),
+    h("span.verdict"),
+    h("dl.facts"),
+    h("div.tools"),
+    h("div"),
+    h("dd"),
+  ];
+  const lessons = get("lessons").then(
+    (found) => found.lessons.map((lesson) => lesson.topic),
+    () => [],
+  );
   const own = new AbortController();
   signal.addEventListener("abort", () => own.abort());
   let latest, hasTools;
@@ -27,8 +46,11 @@ export default function callPage(main, { query, signal }) {
   }
 
   function showFacts(call) {
-    const fact = (label, value) => h("div", h("dt", label), value.nodeType ? value : h("dd", value));
-    const recording = call.recording && h("dd", h("a", { href: call.recording, target: "_blank", rel: "noreferrer" }, "Open"));
+    const fact = (label, value) =>
+      h("div", h("dt", label), value.nodeType ? value : h("dd", value));
+    const recording =
+      call.recording &&
+      h("dd", h("a", { href: call.recording, target: "_blank", rel: "noreferrer" }, "Open"));
     fill(
       facts,
       fact("Started", when(call.started_at)),
@@ -45,7 +67,11 @@ export default function callPage(main, { query, signal }) {
       await api("DELETE", "call", callName(call));
       onfail(new Error("This call was erased."));
     });
-    fill(tools, field("True topic", correction(call, await lessons, note)), h("button.danger", { onclick }, "Erase"));
+    fill(
+      tools,
+      field("True topic", correction(call, await lessons, note)),
+      h("button.danger", { onclick }, "Erase"),
+    );
   }
 
   function onchange(call) {
@@ -54,7 +80,11 @@ export default function callPage(main, { query, signal }) {
     latest = call;
     state.className = `state pill ${call.final ? "" : "good"}`;
     setText(state, call.final ? (ENDINGS[call.end_reason] ?? "Ended") : "Live");
-    fill(verdict, callChip(call), call.utterances > 0 && h("span.value", percent(confidence(call))));
+    fill(
+      verdict,
+      callChip(call),
+      call.utterances > 0 && h("span.value", percent(confidence(call))),
+    );
     setText(elapsed, clock(length(call)));
   }
 

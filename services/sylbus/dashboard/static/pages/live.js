@@ -17,10 +17,10 @@ function feed(items, key, line, nothing) {
   let shown;
   function draw() {
     const latest = items().slice(0, LISTED);
-    const keys = JSON.stringify(latest.map(key));
+    const keys = JSON.stringify(latest.length ? latest.map(key) : nothing());
     if (keys === shown || (element.querySelector("a:hover, a:focus") && !document.hidden)) return;
     shown = keys;
-    fill(element, latest.length ? latest.map(line) : empty(nothing));
+    fill(element, latest.length ? latest.map(line) : empty(nothing()));
   }
   return { element, draw };
 }
@@ -50,19 +50,42 @@ export default function live(main, page) {
   const table = board(passes, signal);
   const mix = bars(number, (topic) => filter.set("topic", topic === filter.topic ? "" : topic));
   const history = day(() => filter.request(), signal);
-  const alerts = feed(() => stream.recent.alerts.filter(({ call }) => passes(call)), (alert) => alert.id, alertLine, "No alerts yet.");
-  const ended = feed(() => stream.recent.ended.filter(passes), callKey, endedLine, "No calls have ended yet.");
+  let unknown = "Loading…"; // why an empty list may not be the truth
+  const none = (words) => unknown || `${words}${filter.active ? " pass these filters" : " yet"}.`;
+  const alerts = feed(
+    () => stream.recent.alerts.filter(({ call }) => passes(call)),
+    (alert) => alert.id,
+    alertLine,
+    () => none("No alerts"),
+  );
+  const ended = feed(
+    () => stream.recent.ended.filter(passes),
+    callKey,
+    endedLine,
+    () => none("No ended calls"),
+  );
   const [count, nothing] = [h("span.count", { id: "live-count" }), h("div.nothing")];
-  let due = 0, state, finals = false, wasConnected = false;
+  let due = 0,
+    state,
+    finals = false,
+    chartIsOld = false;
 
   fill(
     main,
     heading("Live", count, filter.element),
-    h("div.overview", card("Topics now", mix.element), card(["Last 24 hours", history.total], history.element)),
+    h(
+      "div.overview",
+      card("Topics now", mix.element),
+      card(["Last 24 hours", history.total], history.element),
+    ),
     h(
       "div.columns",
       h("section.card.flush", { "aria-label": "Calls in progress" }, table.element, nothing),
-      h("aside", card(["Alerts", h("a", { href: "/search" }, "Rules")], alerts.element), card(["Just ended", h("a", { href: "/calls" }, "All calls")], ended.element)),
+      h(
+        "aside",
+        card(["Alerts", h("a", { href: "/search" }, "Rules")], alerts.element),
+        card(["Just ended", h("a", { href: "/calls" }, "All calls")], ended.element),
+      ),
     ),
   );
 
@@ -70,7 +93,14 @@ export default function live(main, page) {
     waiting: () => h("p.empty.loading", "Connecting…"),
     offline: () => empty("Live calls are unknown while disconnected."),
     filtered: () => empty("No call in progress passes these filters."),
-    none: () => empty("No calls in progress. ", h("a", { href: "/try" }, "Try it with your microphone"), ", or run ", h("code", "sylbus send FILE"), "."),
+    none: () =>
+      empty(
+        "No calls in progress. ",
+        h("a", { href: "/try" }, "Try it with your microphone"),
+        ", or run ",
+        h("code", "sylbus send FILE"),
+        ".",
+      ),
     some: () => null,
   };
 
@@ -79,13 +109,29 @@ export default function live(main, page) {
     const counts = new Map();
     let shown = 0;
     for (const call of stream.live.values()) {
-      if (filter.passes(call, true) && leading(call)) counts.set(call.topic, (counts.get(call.topic) ?? 0) + 1);
+      if (filter.passes(call, true) && leading(call))
+        counts.set(call.topic, (counts.get(call.topic) ?? 0) + 1);
       if (passes(call)) shown++;
     }
     mix.show(counts, null, Math.max(0, ...counts.values()), filter.topic);
     const [all, { problem }] = [stream.live.size, stream.link];
-    setText(count, problem !== "" ? "" : shown === all ? plural(all, "call") : `${number(shown)} of ${plural(all, "call")}`);
-    const next = shown ? "some" : problem === null ? "waiting" : problem ? "offline" : all ? "filtered" : "none";
+    setText(
+      count,
+      problem !== ""
+        ? ""
+        : shown === all
+          ? plural(all, "call")
+          : `${number(shown)} of ${plural(all, "call")}`,
+    );
+    const next = shown
+      ? "some"
+      : problem === null
+        ? "waiting"
+        : problem
+          ? "offline"
+          : all
+            ? "filtered"
+            : "none";
     if (next !== state) fill(nothing, STATES[(state = next)]());
     alerts.draw();
     ended.draw();
@@ -95,32 +141,45 @@ export default function live(main, page) {
   const summarizeSoon = () => (due ||= setTimeout(summarize, 200));
 
   function refresh(afresh) {
+    // The first snapshot comes just after the page opens, when the chart is still fresh.
+    if (afresh || chartIsOld) history.refresh();
+    chartIsOld = stream.link.problem !== null;
+    if (stream.link.problem === "") {
+      unknown = "Loading…";
+      recall()
+        .then(
+          () => (unknown = ""),
+          () => (unknown = "Earlier ones are unknown: the archive did not answer."),
+        )
+        .then(summarize);
+    }
     const calls = [...stream.live.values()];
     filter.offer(calls);
     table.show(calls, afresh);
     summarize();
-    if (afresh || wasConnected) history.refresh();
-    wasConnected = stream.link.problem !== null;
-    if (stream.link.problem === "") recall().catch(() => {}); // the chart reports the archive's outage
   }
 
   /** The results and alerts from before this tab was connected. */
   async function recall() {
-    const latest = async (more) => (await get("calls", { ...filter.request(), ...more, limit: LISTED })).calls;
+    const latest = async (more) =>
+      (await get("calls", { ...filter.request(), ...more, limit: LISTED })).calls;
     stream.addEnded(await latest({ live: false }));
     summarize();
     for (const alerted of await latest({ alerted: true })) {
       const { moments, ...call } = await get("call", callName(alerted));
-      stream.addAlerts(call, moments.flatMap((moment) => moment.alerts));
+      stream.addAlerts(
+        call,
+        moments.flatMap((moment) => moment.alerts),
+      );
     }
-    summarize();
   }
 
   stream.on("snapshot", signal, () => refresh(false));
   stream.on("link", signal, () => {
-    wasConnected ||= Boolean(stream.link.problem);
+    if (stream.link.problem) [chartIsOld, unknown] = [true, "Unknown while disconnected."];
     summarize();
   });
+  stream.on("erased", signal, table.erase);
   stream.on("updates", signal, (calls) => {
     calls.forEach(table.update);
     filter.offer(calls);

@@ -16,19 +16,39 @@ function open(start, signal, onmessage) {
     signal.addEventListener("abort", () => own.close());
     own.onopen = () => resolve((own.send(JSON.stringify(start)), own));
     own.onmessage = ({ data }) => signal.aborted || onmessage(JSON.parse(data));
-    own.onclose = () => signal.aborted || onmessage({ type: "error", error: "the connection to the dashboard was lost" });
+    own.onclose = () =>
+      signal.aborted ||
+      onmessage({ type: "error", error: "the connection to the dashboard was lost" });
   });
 }
 
 export default function tryIt(main, { signal }) {
-  const [status, note, view, level] = [h("span.verdict", { role: "status" }), h("div"), h("div"), meter()];
-  const speak = h("button.primary", { onclick: () => (hangUp ? hangUp() : attempt(listen)) }, "Start speaking");
-  const picker = h("input", { type: "file", hidden: true, onchange: () => tryFile(picker.files[0]) });
+  const [status, note, view, level] = [
+    h("span.verdict", { role: "status" }),
+    h("div"),
+    h("div"),
+    meter(),
+  ];
+  const speak = h(
+    "button.primary",
+    { onclick: () => (hangUp ? hangUp() : attempt(listen)) },
+    "Start speaking",
+  );
+  const picker = h("input", {
+    type: "file",
+    hidden: true,
+    onchange: () => tryFile(picker.files[0]),
+  });
   const choose = h("button", { onclick: () => picker.click() }, "Choose a file");
   const stop = h("button", { hidden: true, onclick: () => finish("Stopped") }, "Stop");
-  let trial = new AbortController(), shown = new AbortController(), hangUp, link, realtime = true;
+  let trial = new AbortController(),
+    shown = new AbortController(),
+    hangUp,
+    link,
+    realtime = true;
 
-  const setStatus = (words, kind = "") => fill(status, words && h("span", { class: `state pill ${kind}` }, words), link);
+  const setStatus = (words, kind = "") =>
+    fill(status, words && h("span", { class: `state pill ${kind}` }, words), link);
 
   function show(call) {
     shown.abort();
@@ -39,7 +59,12 @@ export default function tryIt(main, { signal }) {
 
   function finish(words, error) {
     trial.abort();
-    [hangUp, speak.textContent, speak.disabled, stop.hidden] = [null, "Start speaking", false, true];
+    [hangUp, speak.textContent, speak.disabled, stop.hidden] = [
+      null,
+      "Start speaking",
+      false,
+      true,
+    ];
     setMeter(level, 0);
     setStatus(words);
     fill(note, error && problem(error));
@@ -85,14 +110,18 @@ export default function tryIt(main, { signal }) {
     picker.value = "";
     if (!file) return;
     attempt(async (connect, ended) => {
-      if (file.size > MOST_FILE_MB * 2 ** 20) throw new Error(`A recording may take ${MOST_FILE_MB} MB here. Use “sylbus ingest” for larger ones.`);
+      if (file.size > MOST_FILE_MB * 2 ** 20)
+        throw new Error(
+          `A recording may take ${MOST_FILE_MB} MB here. Use “sylbus ingest” for larger ones.`,
+        );
       stop.hidden = false;
       const aloud = realtime;
       const call = await connect({ file: file.name, realtime }, () => {
         setStatus(aloud ? "Playing" : "Working", "good");
         if (aloud) playAloud(file, ended);
       });
-      for (let at = 0; at < file.size && !ended.aborted; at += PIECE_BYTES) call.send(await file.slice(at, at + PIECE_BYTES).arrayBuffer());
+      for (let at = 0; at < file.size && !ended.aborted; at += PIECE_BYTES)
+        call.send(await file.slice(at, at + PIECE_BYTES).arrayBuffer());
       if (!ended.aborted) call.send("end");
     });
   }
@@ -117,11 +146,29 @@ export default function tryIt(main, { signal }) {
 
   fill(
     main,
-    heading("Try it", status, h("span.tools.muted", "A trial is archived like any call. Its audio is not kept.")),
+    heading(
+      "Try it",
+      status,
+      h("span.tools.muted", "A trial is archived like any call. Its audio is not kept."),
+    ),
     h(
       "div.sources",
-      card("Speak", h("p.hint", "Say why you are calling, as in “I lost my card yesterday”."), h("div.row", speak, level)),
-      card("Or drop a recording", h("p.hint", "WAV, MP3, M4A, Opus or almost any other, anywhere on this page."), h("div.row", choose, picker, check("Play at real speed", (on) => (realtime = on), true), stop)),
+      card(
+        "Speak",
+        h("p.hint", "Say why you are calling, as in “I lost my card yesterday”."),
+        h("div.row", speak, level),
+      ),
+      card(
+        "Or drop a recording",
+        h("p.hint", "WAV, MP3, M4A, Opus or almost any other, anywhere on this page."),
+        h(
+          "div.row",
+          choose,
+          picker,
+          check("Play at real speed", (on) => (realtime = on), true),
+          stop,
+        ),
+      ),
     ),
     note,
     view,

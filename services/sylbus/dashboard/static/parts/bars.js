@@ -18,13 +18,21 @@ export function bars(format, onpick) {
   function row(topic) {
     const button = onpick && { onclick: () => onpick(topic) };
     const attributes = { style: tint(topic), "data-topic": topic, ...button };
-    return h(onpick ? "button.bar" : "div.bar", attributes, h("bdi", { title: topic }, title(topic)), meter(), h("span.value"));
+    return h(
+      onpick ? "button.bar" : "div.bar",
+      attributes,
+      h("bdi", { title: topic }, title(topic)),
+      meter(),
+      h("span.value"),
+    );
   }
 
   /** Shows `values` by topic, as shares of `full`, with `chosen` in bold. */
   function show(values, topics, full, chosen) {
     const value = (topic) => values.get(topic) ?? 0;
-    let shown = topics ? ordered(topics).filter((topic) => topics.includes(topic)) : ordered([...values.keys()]);
+    let shown = topics
+      ? ordered(topics).filter((topic) => topics.includes(topic))
+      : ordered([...values.keys()]);
     if (shown.length > MOST) {
       const weight = (topic) => value(topic) + (rows.has(topic) ? 0.02 * full : 0); // near ties stay put
       const top = new Set([...shown].sort((a, b) => weight(b) - weight(a)).slice(0, MOST));

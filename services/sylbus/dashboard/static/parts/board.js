@@ -11,11 +11,21 @@ const SWEEP_MS = 30_000;
 const COLUMNS = ["Call", "Topic", "Confidence", "Length", "Alerts"];
 
 function makeRow(call) {
-  const cells = { topic: h("td.topic"), meter: meter(), share: h("span.value"), length: h("td.length"), alerts: h("td.alerts") };
+  const cells = {
+    topic: h("td.topic"),
+    meter: meter(),
+    share: h("span.value"),
+    length: h("td.length"),
+    alerts: h("td.alerts"),
+  };
   const element = h(
     "tr.opens",
     { "data-call": call.call },
-    h("td.name", h("a", { href: callLink(call), title: call.call }, call.call), h("small", labelLine(call))),
+    h(
+      "td.name",
+      h("a", { href: callLink(call), title: call.call }, call.call),
+      h("small", labelLine(call)),
+    ),
     cells.topic,
     h("td.confidence", cells.meter, cells.share),
     cells.length,
@@ -43,7 +53,17 @@ function paint(row, call) {
 
 export function board(passes, signal) {
   const body = h("tbody");
-  const element = h("table.board", h("thead", h("tr", COLUMNS.map((name) => h("th", { scope: "col" }, name)))), body);
+  const element = h(
+    "table.board",
+    h(
+      "thead",
+      h(
+        "tr",
+        COLUMNS.map((name) => h("th", { scope: "col" }, name)),
+      ),
+    ),
+    body,
+  );
   const rows = new Map();
   const spare = new Map(); // the rows of calls that have left, oldest first
   let sweptAt = Date.now();
@@ -78,25 +98,31 @@ export function board(passes, signal) {
     const [key, wanted] = [callKey(call), !call.final && passes(call)];
     const row = rows.get(key) ?? (wanted && add(key, call));
     if (!row) return;
-    if (call.end_reason === "erased") return forget(key).remove();
     paint(row, call);
     setLeft(key, row, !wanted);
   }
 
   const timer = setInterval(() => {
     const idle = spare.size === rows.size;
-    if ((idle || Date.now() - sweptAt > SWEEP_MS) && !(inUse(body) && !document.hidden && spare.size < 500)) {
+    if (
+      (idle || Date.now() - sweptAt > SWEEP_MS) &&
+      !(inUse(body) && !document.hidden && spare.size < 500)
+    ) {
       sweptAt = Date.now();
       for (const [key, row] of spare) if (expired(row)) forget(key).remove();
     }
     if (document.hidden || document.body.classList.contains("stale")) return;
-    for (const [key, row] of rows) if (!spare.has(key)) setText(row.length, clock(length(row.call)));
+    for (const [key, row] of rows)
+      if (!spare.has(key)) setText(row.length, clock(length(row.call)));
   }, 1000);
   signal.addEventListener("abort", () => clearInterval(timer));
 
   return {
     element,
     update,
+    erase(id) {
+      for (const [key, row] of rows) if (row.call.call === id) forget(key).remove();
+    },
     /** These are all the live calls. With `afresh`, rows need not keep their places. */
     show(calls, afresh) {
       if (afresh) for (const key of rows.keys()) forget(key).remove();

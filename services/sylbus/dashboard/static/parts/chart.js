@@ -3,11 +3,18 @@ import uPlot from "../vendor/uPlot.esm.js";
 
 export { uPlot };
 
-export const colour = (name) => () => getComputedStyle(document.documentElement).getPropertyValue(name);
+const palette = getComputedStyle(document.documentElement); // follows the theme
+export const colour = (name) => () => palette.getPropertyValue(name);
 
 export function axis(options) {
   const grid = { stroke: colour("--line"), width: 1 };
-  return { stroke: colour("--muted"), font: "11px Inter, sans-serif", ticks: { show: false }, grid, ...options };
+  return {
+    stroke: colour("--muted"),
+    font: "11px Inter, sans-serif",
+    ticks: { show: false },
+    grid,
+    ...options,
+  };
 }
 
 /** Returns draw(key, options, data). The chart is built anew only when `key` changes. */
@@ -26,6 +33,10 @@ export function chart(box, signal) {
     if (plot && key === built) return plot.setData(data);
     plot?.destroy();
     built = key;
-    plot = new uPlot({ ...size(), legend: { show: false }, padding: [10, 14, 0, 0], ...options }, data, box);
+    plot = new uPlot(
+      { ...size(), legend: { show: false }, padding: [10, 14, 0, 0], ...options },
+      data,
+      box,
+    );
   };
 }

@@ -3,7 +3,7 @@ import { get } from "../api.js";
 import { card, check, empty, fill, h, problem, setText } from "../dom.js";
 import { callLink, clock, percent } from "../format.js";
 import * as stream from "../stream.js";
-import { alertTitle, leading } from "../topics.js";
+import { alertTitle } from "../topics.js";
 import { bars } from "./bars.js";
 import { timeline } from "./timeline.js";
 import { transcript } from "./transcript.js";
@@ -16,7 +16,11 @@ const VIEWS = { posteriors: "Whole call", posteriors_now: "Just then" };
  */
 export function conversation(name, signal, { onchange = () => {}, onfail = () => {}, at } = {}) {
   const moments = new Map();
-  let call, pointed, retry, field = "posteriors", inOrder = [];
+  let call,
+    pointed,
+    retry,
+    field = "posteriors",
+    inOrder = [];
 
   const topics = bars(percent);
   const words = transcript();
@@ -24,11 +28,27 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
   const [asOf, alerts, note] = [h("span.muted"), h("div"), h("div")];
   const views = Object.entries(VIEWS).map(([value, label]) => {
     const onchange = () => draw((field = value));
-    return h("label", h("input", { type: "radio", name: "view", checked: value === field, onchange }), label);
+    return h(
+      "label",
+      h("input", { type: "radio", name: "view", checked: value === field, onchange }),
+      label,
+    );
   });
   const element = h(
     "div.conversation",
-    h("div.stack", card(["Topics", asOf, h("div.switch", { role: "radiogroup", "aria-label": "Probabilities for" }, views)], chart.element, topics.element), alerts),
+    h(
+      "div.stack",
+      card(
+        [
+          "Topics",
+          asOf,
+          h("div.switch", { role: "radiogroup", "aria-label": "Probabilities for" }, views),
+        ],
+        chart.element,
+        topics.element,
+      ),
+      alerts,
+    ),
     card(["Transcript", check("Syllables", words.showSyllables)], note, words.element),
   );
 
@@ -42,7 +62,8 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
   });
 
   function showBars() {
-    const latest = field === "posteriors" && call?.utterances ? call.posteriors : inOrder.at(-1)?.[field];
+    const latest =
+      field === "posteriors" && call?.utterances ? call.posteriors : inOrder.at(-1)?.[field];
     const values = new Map(Object.entries(pointed?.[field] ?? latest ?? {}));
     const top = [...values].sort((a, b) => b[1] - a[1])[0]?.[0];
     topics.show(values, values.size ? [...values.keys()] : null, 1, top);
@@ -50,7 +71,12 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
   }
 
   function alertLine(alert, moment) {
-    const link = h("a.at", { href: callLink(call, alert.start) }, h("b.flag", alertTitle(alert)), h("time", clock(alert.start)));
+    const link = h(
+      "a.at",
+      { href: callLink(call, alert.start) },
+      h("b.flag", alertTitle(alert)),
+      h("time", clock(alert.start)),
+    );
     return Object.assign(h("li", link), { moment });
   }
 
@@ -65,19 +91,31 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
     inOrder = [...moments.values()].sort((a, b) => a.revision - b.revision);
     words.add(call, fresh, at);
     if (!fresh.some((moment) => moment.alerts.length)) return;
-    fill(alerts, card("Alerts", h("ul.feed", inOrder.flatMap((moment) => moment.alerts.map((alert) => alertLine(alert, moment))))));
+    fill(
+      alerts,
+      card(
+        "Alerts",
+        h(
+          "ul.feed",
+          inOrder.flatMap((moment) => moment.alerts.map((alert) => alertLine(alert, moment))),
+        ),
+      ),
+    );
   }
 
   function setCall(next) {
     if (!call || next.revision >= call.revision) call = { ...call, ...next };
     else if ("corrected_topic" in next) call.corrected_topic = next.corrected_topic;
-    if (call.end_reason === "erased") return onfail(new Error("This call was erased."));
-    if (moments.size || !leading(call)) fill(note, !moments.size && empty(call.final ? "Nobody spoke on this call." : "Nothing has been said yet."));
+    if (!call.utterances)
+      fill(note, empty(call.final ? "Nobody spoke on this call." : "Nothing has been said yet."));
+    else if (moments.size >= call.utterances) fill(note);
     onchange(call);
     draw();
   }
 
-  const isOurs = (one) => one.call === name.id && one.started_at === Number(call?.started_at ?? name.started_at ?? one.started_at);
+  const isOurs = (one) =>
+    one.call === name.id &&
+    one.started_at === Number(call?.started_at ?? name.started_at ?? one.started_at);
   const fetchSoon = (ms) => (retry ??= setTimeout(fetchAll, ms));
 
   /** The archive has what was said before the stream began to follow the call. */
@@ -85,29 +123,44 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
     clearTimeout(retry);
     if (signal.aborted) return;
     try {
-      const { moments: all, ...stored } = await get("call", { ...name, started_at: call?.started_at ?? name.started_at });
+      const { moments: all, ...stored } = await get("call", {
+        ...name,
+        started_at: call?.started_at ?? name.started_at,
+      });
       if (signal.aborted) return;
       const first = !moments.size;
       call ??= stored;
       add(all);
       setCall(stored);
       if (first && at && inOrder.length) {
-        const distance = (moment) => Math.max(moment.start - at.start, at.start - moment.end, 0) + Math.abs(moment.start - at.start) / 1000;
-        words.reveal(moments.get(at.revision) ?? inOrder.reduce((best, moment) => (distance(moment) < distance(best) ? moment : best)));
+        const distance = (moment) =>
+          Math.max(moment.start - at.start, at.start - moment.end, 0) +
+          Math.abs(moment.start - at.start) / 1000;
+        words.reveal(
+          moments.get(at.revision) ??
+            inOrder.reduce((best, moment) => (distance(moment) < distance(best) ? moment : best)),
+        );
       }
       retry = null;
-      if (moments.size < call.utterances) fetchSoon(2000);
+      if (moments.size >= call.utterances) return;
+      if (!moments.size) fill(note, empty("The archive does not have its words yet."));
+      fetchSoon(2000);
     } catch (error) {
       retry = null;
-      if (error.status === 404 && call && "corrected_topic" in call) return onfail(new Error("This call was erased."));
+      if (error.status === 404 && call && "corrected_topic" in call)
+        return onfail(new Error("This call was erased."));
       if (error.status < 500 && !stream.live.has(name.id)) return onfail(error);
       fill(note, problem(error));
       fetchSoon(2000);
     }
   }
 
-  draw();
-  if (!name) return fill(note, empty("What you say appears here.")) && element;
+  if (!name) {
+    fill(note, empty("What you say appears here."));
+    draw();
+    return element;
+  }
+  showBars();
   fill(note, h("p.empty.loading", "Loading…"));
   stream.follow(name.id);
   signal.addEventListener("abort", () => stream.follow(""));
@@ -118,7 +171,11 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
     setCall(ours);
     if (moments.size < call.utterances) fetchSoon(100);
   });
-  stream.on("snapshot", signal, () => call?.final || fetchSoon(0));
+  stream.on("erased", signal, (id) => {
+    // A past call may only share its id with the erased one; the archive knows.
+    if (id === name.id) call?.final ? fetchSoon(1000) : onfail(new Error("This call was erased."));
+  });
+  stream.on("snapshot", signal, () => call?.final || fetchAll());
   const known = stream.live.get(name.id);
   if (known && isOurs(known)) queueMicrotask(() => setCall(known));
   retry = 0;

@@ -14,7 +14,10 @@ function marked(tokens, marks, separator) {
   }
   return runs.map(({ mark, texts }, i) => {
     const text = texts.join(separator);
-    return [i > 0 && separator, mark ? h(`mark.${mark.kind}`, { title: mark.title, style: mark.style ?? {} }, text) : text];
+    return [
+      i > 0 && separator,
+      mark ? h(`mark.${mark.kind}`, { title: mark.title, style: mark.style ?? {} }, text) : text,
+    ];
   });
 }
 
@@ -26,21 +29,40 @@ const recordingAt = (call, seconds) => `${call.recording.split("#")[0]}#t=${seco
 function turn(call, moment, hit) {
   const marks = [
     ...(hit?.revision === moment.revision ? [{ ...hit, kind: "hit" }] : []),
-    ...moment.alerts.filter((alert) => alert.phrase).map((alert) => ({ ...alert, kind: "alert", title: `Alert: ${alertTitle(alert)}` })),
-    ...moment.phrases.map((phrase) => ({ ...phrase, kind: "phrase", title: `Speaks for ${title(phrase.topic).toLowerCase()}`, style: tint(phrase.topic) })),
+    ...moment.alerts
+      .filter((alert) => alert.phrase)
+      .map((alert) => ({ ...alert, kind: "alert", title: `Alert: ${alertTitle(alert)}` })),
+    ...moment.phrases.map((phrase) => ({
+      ...phrase,
+      kind: "phrase",
+      title: `Speaks for ${title(phrase.topic).toLowerCase()}`,
+      style: tint(phrase.topic),
+    })),
   ];
   const syllables = () => marked(moment.syllables.map(unbroken), marks, "\u00a0· ");
-  const words = moment.error ? h("p.muted", "This could not be transcribed.")
-    : moment.words.length ? h("p.words", { dir: "auto" }, marked(moment.words, marks, " "))
-    : moment.syllables.length ? h("p.syllables.only", syllables())
-    : h("p.muted", "No words were made out.");
+  const words = moment.error
+    ? h("p.muted", "This could not be transcribed.")
+    : moment.words.length
+      ? h("p.words", { dir: "auto" }, marked(moment.words, marks, " "))
+      : moment.syllables.length
+        ? h("p.syllables.only", syllables())
+        : h("p.muted", "No words were made out.");
   const element = h(
     `li.turn.side-${moment.channel % 2}`,
     h(
       "header",
       h("b", speaker(call, moment.channel)),
-      h("a.at", { href: callLink(call, moment.start), title: "A link to this moment" }, clock(moment.start)),
-      call.recording && h("a.listen", { href: recordingAt(call, moment.start), target: "_blank", rel: "noreferrer" }, "Listen"),
+      h(
+        "a.at",
+        { href: callLink(call, moment.start), title: "A link to this moment" },
+        clock(moment.start),
+      ),
+      call.recording &&
+        h(
+          "a.listen",
+          { href: recordingAt(call, moment.start), target: "_blank", rel: "noreferrer" },
+          "Listen",
+        ),
     ),
     h("div.said", words),
     moment.alerts.map((alert) => h("p.flag", alertTitle(alert))),
@@ -62,7 +84,8 @@ export function transcript() {
     element,
     clear: () => fill(element),
     add(call, moments, hit) {
-      const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < 60;
+      const atEnd =
+        !call.final && element.scrollHeight - element.scrollTop - element.clientHeight < 60;
       for (const moment of moments) {
         const added = turn(call, moment, hit);
         if (withSyllables) added.addSyllables();
@@ -70,7 +93,7 @@ export function transcript() {
         while (before && before.moment.start > moment.start) before = before.previousSibling;
         before ? before.after(added) : element.prepend(added);
       }
-      if (atEnd && !call.final) element.scrollTop = element.scrollHeight;
+      if (atEnd) element.scrollTop = element.scrollHeight;
     },
     showSyllables(on) {
       withSyllables = on;
@@ -79,11 +102,17 @@ export function transcript() {
     },
     /** Scrolls to an utterance and points it out. */
     reveal(moment) {
-      const found = [...element.children].find((child) => child.moment.revision === moment.revision);
+      const found = [...element.children].find(
+        (child) => child.moment.revision === moment.revision,
+      );
       element.querySelector(".current")?.classList.remove("current");
       found.classList.add("current");
-      element.scrollTop = found.offsetTop - element.clientHeight / 3;
-      found.scrollIntoView({ block: "nearest" });
+      const scroll = () => {
+        element.scrollTop = found.offsetTop - element.clientHeight / 3;
+        found.scrollIntoView({ block: "nearest" });
+      };
+      scroll();
+      requestAnimationFrame(() => setTimeout(scroll)); // once its neighbours have their true sizes
     },
   };
 }
