@@ -23,13 +23,13 @@ PHONE_IDS = {phone: i for i, phone in enumerate(PHONES)}
 GAP = len(PHONES)  # this recognizer heard nothing here
 ABSENT = GAP + 1  # this recognizer gave no opinion on the utterance
 OPINIONS = ABSENT + 1
-CONFIDENCE_STEPS = (0.35, 0.65, 0.9)
+CONFIDENCE_STEPS = (0.45, 0.65, 0.8)
 GRADES = len(CONFIDENCE_STEPS) + 1
 SYMBOLS = 1 + OPINIONS * OPINIONS * GRADES  # symbol 0 is a barrier, which nothing matches
 
 UNIT = 16  # costs are whole sixteenths of a nat
 BLOCKED = 30_000
-COST_PER_PHONE = 3 * UNIT  # the mean cost at which the score is 0
+COST_PER_PHONE = 5 * UNIT  # the mean cost at which the score is 0
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,10 @@ class Costs:
         cost[ABSENT] = sounds[:, None, :] * alone[:, None]
         cost += w["prior"] * self.prior
         cost += np.log(np.exp(-cost).sum(axis=-1, keepdims=True))
+        cost *= w["scale"]
         cost[..., GAP] *= w["skip"]
-        cost = np.minimum(cost, w["most"])
-        table = np.stack([np.ceil(cost * UNIT) + 1] * 2, axis=-2).astype(np.int16)
+        cost[..., :GAP] += w["other_word"]
+        table = np.stack([np.ceil(cost * UNIT)] * 2, axis=-2).astype(np.int16)
         own = np.arange(GAP + 1)
         table[own, :, :, 1, own] = 0
         barrier = np.full((1, 2, GAP + 1), BLOCKED, np.int16)

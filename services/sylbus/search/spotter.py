@@ -12,13 +12,15 @@ from sylbus.search.query import Query
 from sylbus.transcript import Transcript
 
 Spotted = tuple[float, float, int, float]  # start, end, phrase, score
+LOOSEST, _STRICTEST = 0.64, 0.9  # the range of default thresholds, as scores
 _TAIL = 40  # columns of an utterance that a phrase in the next may start in
 
 
 def allowed_cost(phones: int, costs: Costs) -> int:
     """The default threshold. A short phrase sounds like much else, so it must be heard well."""
     w = costs.weights
-    return int(UNIT * max(w["watch_slope"] * (phones - w["watch_from"]), w["watch_least"] * phones))
+    cost = int(UNIT * w["watch_slope"] * (phones - w["watch_from"]))
+    return min(max(cost, to_cost(_STRICTEST, phones)), to_cost(LOOSEST, phones))
 
 
 @lru_cache(1 << 13)  # so that a changed rule does not cost the others anything

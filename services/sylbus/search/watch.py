@@ -57,7 +57,8 @@ class Watchlist(Generic[Rule]):
         if self._spotter is None:
             return [], b""
         labels = [(w.text, w.start, w.end) for w in transcript.words] or [
-            (f"/{s.phones}/", s.start, s.end) for s in transcript.syllables
+            (f"/{s.phones}/", s.start, s.end)
+            for s in transcript.syllables or transcript.alternative
         ]
         if not labels:
             return [], state
