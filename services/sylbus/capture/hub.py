@@ -28,7 +28,7 @@ MOST_QUEUED = 2000  # utterances waiting for a decoder: about 100 MB of telephon
 _EARLY_COUNT, _EARLY_SECONDS = 8, 20
 _BULK_SECONDS = 48  # of such audio, cut in one tick
 _PAUSE_SECONDS = 0.3  # for the other copies to hear of a pause
-_BUSIEST = 0.95  # of a core
+_BUSIEST = 0.98  # of a core; just below it, reads only come in larger batches
 
 # The utterances that no decoder has taken yet.
 _WAITING = """
