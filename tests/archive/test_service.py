@@ -193,7 +193,8 @@ def test_the_commands(stack, tmp_path):
     rows = csv.DictReader(io.StringIO(run("export", "--utterances")))
     assert [row["text"] for row in rows] == [text for _, text in LOST]
 
-    done = stack.run("erase", "nobody", "@cli")
+    done = stack.run("erase", "@cli", "nobody")
+    assert b"HYPERLINK" not in on_disk(stack)
     assert (done.returncode, done.stdout) == (1, "Erased @cli.\n")
     assert done.stderr == "sylbus: no call has the id 'nobody'\n"
     before = (tmp_path / "calls.csv").read_bytes()

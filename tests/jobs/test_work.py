@@ -3,6 +3,8 @@
 import json
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import psutil
 import pytest
@@ -11,7 +13,11 @@ from sylbus import topics
 from sylbus.bus import keys
 from sylbus.client.records import Filter
 from sylbus.errors import SylbusError
-from sylbus.jobs.queues import open_queue
+from sylbus.jobs.queues import Worker, open_queue
+from sylbus.jobs.settings import JobSettings
+from sylbus.jobs.workshop import Workshop
+from sylbus.phonetics import transcript_from_text
+from sylbus.recognizers.base import Recognizer, RecognizerError
 from sylbus.rpc.transfer import Transfer
 from sylbus.v1.archive_pb2 import Recording
 from sylbus.v1.call_pb2 import Utterance
@@ -172,6 +178,33 @@ def test_rescoring_gives_what_a_live_call_would_have(stack, client, active):
         assert old.posteriors == pytest.approx(new.posteriors)
         assert dict(old.message.posteriors_now) == pytest.approx(dict(new.message.posteriors_now))
         assert old.message.phrases == new.message.phrases
+
+
+def test_an_utterance_that_keeps_failing_is_set_aside_and_told(
+    stack, client, tmp_path, monkeypatch
+):
+    class Flaky(Recognizer):
+        clips = 0
+
+        def recognize(self, clips):
+            self.clips += 1
+            if self.clips % 4 == 0:
+                raise RecognizerError("it crashed")
+            return [transcript_from_text("hello")]
+
+    stack.stop("jobs")
+    stack.start("jobs", SYLBUS_JOB_WORKERS="0")  # the only worker is the one below
+    shop = Workshop(JobSettings(**dict(stack.settings)))
+    shop.recognizer = Flaky()
+    monkeypatch.setattr(Workshop, "current", shop, raising=False)
+    sounds.save(tmp_path / "flaky.wav", sounds.call()[:, 1:])
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(client.ingest, tmp_path / "flaky.wav")
+        until(lambda: Worker(open_queue(shop.redis), uuid4().hex).serve() or waiting.done())
+    (outcome,) = waiting.result()
+    assert (outcome.state, shop.recognizer.clips) == ("done", 12)
+    assert outcome.error.endswith("failed on 1 of 4 utterances")
+    assert client.call(outcome.call).latest.message.failed == 1
 
 
 def test_an_idle_worker_leaves(stack, client):

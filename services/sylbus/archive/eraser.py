@@ -40,7 +40,8 @@ class Eraser:
                 self._drop_alerts(name)
             if starts:
                 self._delete([(name.id, started_at) for started_at in starts])
-            self.wipe()
+            if not name.wipe_later:
+                self.wipe()
         if not starts:
             raise store.unknown(name.id)
         return len(starts)

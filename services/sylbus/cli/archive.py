@@ -135,9 +135,9 @@ def erase(
 ) -> None:
     """Remove calls everywhere, for good. A call in progress is ended."""
     missing = False
-    for call in ids:
+    for number, call in enumerate(ids, 1):
         try:
-            count = client.erase(call, started_at)
+            count = client.erase(call, started_at, wipe_later=number < len(ids))
         except NotFoundError as error:
             print_error(error)
             missing = True

@@ -100,10 +100,17 @@ class Requests:
         with self._archive_stub() as stub:
             return [Hit.from_proto(hit) for hit in stub.Search(request, _TIMEOUT, self._token).hits]
 
-    def erase(self, call: str, started_at: datetime | None = None) -> int:
-        """Removes every call with this id, or only one, everywhere. Returns how many."""
+    def erase(
+        self, call: str, started_at: datetime | None = None, *, wipe_later: bool = False
+    ) -> int:
+        """Removes every call with this id, or only one, everywhere. Returns how many.
+
+        Of many erasures, all but the last can `wipe_later`, to share one pass over the file.
+        """
+        name = self._name(call, started_at)
+        name.wipe_later = wipe_later
         with self._archive_stub() as stub:
-            return stub.Erase(self._name(call, started_at), None, self._token).calls
+            return stub.Erase(name, None, self._token).calls
 
     def correct(self, call: str, topic: str | None, started_at: datetime | None = None) -> None:
         """Says what a call was really about, for `retrain`. None takes that back."""

@@ -25,19 +25,23 @@ class CallName(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     STARTED_AT_FIELD_NUMBER: _builtins.int
+    WIPE_LATER_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The call's id."""
     started_at: _builtins.float
     """Tells apart calls that had the same id. If absent: the latest, or for Erase all of them."""
+    wipe_later: _builtins.bool
+    """For Erase, when others follow: leave the pass over the whole file for a few seconds later."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         started_at: _builtins.float | None = ...,
+        wipe_later: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_started_at", b"_started_at", "started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_started_at", b"_started_at", "id", b"id", "started_at", b"started_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_started_at", b"_started_at", "id", b"id", "started_at", b"started_at", "wipe_later", b"wipe_later"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__started_at: _TypeAlias = _typing.Literal["started_at"]  # noqa: Y015
     _WhichOneofArgType__started_at: _TypeAlias = _typing.Literal["_started_at", b"_started_at"]  # noqa: Y015
