@@ -23,7 +23,6 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 import psutil
 import uvloop
-from tests.stack import Stack
 
 from sylbus.audio import cut_file, load
 from sylbus.audio.cutter import TAIL_SECONDS
@@ -35,6 +34,7 @@ from sylbus.v1.call_pb2 import CallInfo, Utterance
 from tests.audio.sounds import convert, ffmpeg, raw
 from tests.capture import senders
 from tests.capture.rig import free_port
+from tests.stack import Stack
 
 ADAPTERS = ("grpc", "twilio", "pcm", "audiosocket", "rtp")
 FRAME = 0.02
