@@ -84,7 +84,7 @@ def _curves(report: Report, heard: list[dict[str, Any]]) -> str:
     quarters = [(step / 4, f"{step / 4:.0%}") for step in range(5)]
     ideal = f'<line x1="{_x(0)}" y1="{_y(0)}" x2="{_x(1)}" y2="{_y(1)}"/>'
     return _chart("Accuracy against words heard", accuracy, ticks) + _chart(
-        "Share right against stated probability", reliability, quarters, ideal
+        "Accuracy against confidence", reliability, quarters, ideal
     )
 
 

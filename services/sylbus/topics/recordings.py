@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sylbus.audio import Clip, cut_file
 from sylbus.errors import InputError
+from sylbus.pipeline import decode_clips
 from sylbus.progress import track
 from sylbus.recognizers.base import Recognizer
 from sylbus.topics.examples import Example
@@ -15,8 +16,6 @@ from sylbus.transcript import Transcript
 
 def decode_examples(examples: Sequence[Example], recognizer: Recognizer) -> list[Example]:
     """The same examples, with `transcripts` for each that has audio and lacks them."""
-    from sylbus.pipeline import decode_clips
-
     waiting = {at: e.audio for at, e in enumerate(examples) if e.audio and e.transcripts is None}
     for at, path in waiting.items():  # before an hour is spent on the others
         if not path.is_file():
