@@ -102,7 +102,9 @@ def main() -> None:
         for query in (query for qs in kinds.values() for query in qs[: args.scans]):
             phones = bytes(phone_ids(" ".join(query.syllables))).decode()
             options = {"scorer": fuzz.partial_ratio, "limit": 10, "score_cutoff": 50}
-            theirs.append(milliseconds(process.extract, phones, strings, **options))
+            # Unpadded, a short utterance inside the query would count as a perfect hit.
+            padded = [string.ljust(len(phones), "~") for string in strings]
+            theirs.append(milliseconds(process.extract, phones, padded, **options))
             ours.append(milliseconds(index.search, query, 10))
         print(
             f"On {len(ours)} queries RapidFuzz takes {np.mean(theirs):.0f} ms and the index "

@@ -79,10 +79,11 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["accuracy", "speed"])
     args = parser.parse_args()
-    read, calls, orders = (development(args, n) for n in ("librispeech", "calls", "orders"))
+    read, calls = development(args, "librispeech"), development(args, "calls")
     phrases = phrases_in(read + calls)
     if args.only != "speed":
         measure("LibriSpeech and calls", phrases, read + calls)
+        orders = development(args, "orders")
         slots = {" ".join(spoken_words(p)) for order in orders for p in order.phrases}
         slots = sorted(p for p in slots if len(load_lexicon().text_syllables(p)) >= 3)
         measure("Drink orders, their own phrases", slots, orders)
