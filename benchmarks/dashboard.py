@@ -25,7 +25,7 @@ from sylbus.v1.call_pb2 import CallInfo, Utterance
 from sylbus.wire import transcript_to_proto
 from tests.dashboard.browser import address, chromium
 from tests.dashboard.viewers import flood, stalled_viewer, viewer
-from tests.stack import Stack
+from tests.stack import Stack, until
 
 UTTERANCE_SECONDS = 3  # between two of one call
 
@@ -177,6 +177,7 @@ def main() -> None:
         with Stack(folder, services, call_timeout=600) as stack, chromium() as browser:
             if options.part == "pages":
                 stack.say("two-hours", [(n % 2, LINES[n % len(LINES)]) for n in range(2000)])
+                until(lambda: psutil.cpu_percent(1) < 15)  # the archive has loaded its index
                 print(f"With no viewer: {usage(stack, options.seconds / 3)}")
                 with talking(stack, options.calls) if options.calls else ExitStack():
                     open_pages(browser, stack, options.rounds)
