@@ -11,7 +11,8 @@ from sylbus.recognizers.syllable.head import BLANK, COLUMNS, FRAME_SECONDS, Floa
 
 # CTC marks a phone with a spike and leaves blanks around it. A phone takes up to this many
 # seconds of the blanks before and after its spike; what is left of them is a pause.
-_BEFORE, _AFTER = 0.04, 0.1
+_BEFORE, _AFTER = 0.03, 0.08
+_LAG = 0.019  # spikes come late, by flite's own phone times; under a frame, so no phone vanishes
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ def align(
     total, firsts, lasts, peaks = _best_path(log_probs, np.array([COLUMNS[p] for p in phones]))
     if total == -np.inf:
         return None
-    starts, ends = firsts * frame_seconds, (lasts + 1) * frame_seconds
+    starts, ends = firsts * frame_seconds - _LAG, (lasts + 1) * frame_seconds - _LAG
     meeting = ends[:-1] + (starts[1:] - ends[:-1]) * _AFTER / (_BEFORE + _AFTER)
     starts = np.maximum(starts - _BEFORE, np.append(0, meeting))
     ends = np.minimum(ends + _AFTER, np.append(meeting, len(log_probs) * frame_seconds))

@@ -16,7 +16,7 @@ Scores = NDArray[np.float64]
 class Beam(NamedTuple):
     """Scores are natural logarithms. recipes/syllable/tune.py chooses these."""
 
-    weight: float = 0.6  # of the language model
+    weight: float = 0.7  # of the language model
     phone_bonus: float = 1.0  # offsets what the language model charges for saying anything
     syllable_bonus: float = 0.0
     width: float = 10.0  # how far a hypothesis may trail the best one

@@ -37,9 +37,17 @@ class Head:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         self.layers: tuple[int, ...] = tuple(facts["layers"])
 
+        def matrix(name: str) -> Floats:
+            return np.asarray(arrays[f"{name}.weight"] * arrays[f"{name}.scale"], np.float32)
+
         def linear(name: str, norm: Floats | None = None) -> Linear:
-            weights = pack(arrays[f"{name}.weight"] * arrays[f"{name}.scale"])
-            return Linear(weights, arrays[f"{name}.bias"], norm)
+            return Linear(pack(matrix(name)), arrays[f"{name}.bias"], norm)
+
+        #: Low-rank changes to the encoder's matrices, which this head was trained together with.
+        self.adapters = [
+            (matrix(f"adapters.{i}.left"), matrix(f"adapters.{i}.right"))
+            for i in range(sum(name.endswith(".left.weight") for name in arrays))
+        ]
 
         self._norms, self._first = arrays["norms"], linear("first")
         plain = np.array([[1], [0]], np.float32).repeat(len(self._first.bias), axis=1)
@@ -66,9 +74,9 @@ class Head:
 
 
 @cache
-def load_head(fingerprint: str) -> Head | None:
-    """The shipped head for a checkpoint, if there is one."""
-    path = DATA / f"{fingerprint}.safetensors"
+def load_head(fingerprint: str, adapted: bool = False) -> Head | None:
+    """The shipped head for a checkpoint, if there is one. The `adapted` one needs its adapters."""
+    path = DATA / f"{fingerprint}{'-adapted' if adapted else ''}.safetensors"
     return Head(path) if path.exists() else None
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from sylbus.errors import InputError
 from sylbus.recognizers.base import Recognizer, Samples
+from sylbus.recognizers.syllable.adapted import AdaptedEncoder
 from sylbus.recognizers.syllable.head import FRAME_SECONDS, Floats, load_head
 from sylbus.recognizers.syllable.search import SyllableSearch
 from sylbus.recognizers.whisper.cache import DEFAULT_CHECKPOINT
-from sylbus.recognizers.whisper.encoder import Encoder
 from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.pieces import split
 from sylbus.transcript import Syllable, Transcript
@@ -32,14 +32,15 @@ class SyllableRecognizer(Recognizer):
     ) -> None:
         if not 1 <= pace <= 2:
             raise InputError(f"the pace must be from 1 to 2, not {pace}")
-        self._search, self._encoder, self._pace = SyllableSearch(language_model), Encoder(), pace
-        if (head := load_head(self._encoder.fingerprint)) is None:
+        self._search, self._encoder = SyllableSearch(language_model), AdaptedEncoder()
+        if (head := load_head(self._encoder.fingerprint, adapted=True)) is None:
             raise InputError(f"this copy of {DEFAULT_CHECKPOINT} does not have its usual weights")
-        self._head = head
+        self._encoder.adapt(head.adapters)
+        self._head, self._pace = head, pace
         self.batch_size = max(threads, 1)  # each clip is decoded by itself, on one thread
         self._pool = ThreadPoolExecutor(self.batch_size)
         # Loads the compiled code now, so that the first call does not wait for it.
-        self._transcribe(np.ones(1, np.float32))
+        self._search.decode(self.log_probs(np.ones(1, np.float32)), 0)
 
     def recognize(self, clips: Sequence[Samples]) -> list[Transcript]:
         each = self._pool.map if self.batch_size > 1 else map
@@ -56,9 +57,8 @@ class SyllableRecognizer(Recognizer):
 
     def _transcribe(self, clip: Samples) -> Transcript:
         syllables: list[Syllable] = []
-        for offset, piece in split(np.nan_to_num(clip, posinf=1, neginf=-1)):
-            if piece.any():
-                duration, step = len(piece) / self.sample_rate, FRAME_SECONDS * self._pace
-                found = self._search.decode(self.log_probs(piece), duration, step)
-                syllables += Transcript(syllables=found).shifted(offset).syllables
+        for offset, piece in split(clip):
+            duration, step = len(piece) / self.sample_rate, FRAME_SECONDS * self._pace
+            found = self._search.decode(self.log_probs(piece), duration, step)
+            syllables += Transcript(syllables=found).shifted(offset).syllables
         return Transcript(syllables=tuple(syllables))
