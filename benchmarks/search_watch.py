@@ -34,8 +34,8 @@ def measure(title: str, phrases: Sequence[str], documents: Sequence[Decoded]) ->
     watchlist = Watchlist({phrase: phrase for phrase in phrases})
     said = found = exact = false = 0
     for document in documents:
-        true = {phrase for phrase in phrases if says(document.said, phrase)}
-        true |= {" ".join(spoken_words(phrase)) for phrase in document.phrases} & set(phrases)
+        known = document.said or spoken_words(" and ".join(document.phrases))
+        true = {phrase for phrase in phrases if says(known, phrase)}
         fired = [match.rule for match in watchlist.matches(document.heard)]
         said, found = said + len(true), found + len(true.intersection(fired))
         exact += sum(says([w.text for w in document.heard.words], phrase) for phrase in true)

@@ -20,7 +20,7 @@ from sylbus.search.segment import CAPACITY, ERASED, Segment
 
 _BATCH = 8192  # utterances loaded together
 _SCAN_CELLS = 10_000_000  # columns times query phones, below which a full scan is quick
-_CHECK_CELLS = 8_000_000  # the work spent on candidates for a list of ordinary length
+_CHECK_CELLS = 5_000_000  # the work spent on candidates for a list of ordinary length
 _CHEAPEST_MISS = 2 * UNIT
 
 
