@@ -46,8 +46,8 @@ def ingest(
     from dataclasses import asdict
 
     from sylbus.audio.pcm import RawFormat
-    from sylbus.client.bar import progress_bar
     from sylbus.client.ingestion import list_recordings
+    from sylbus.progress import progress_bar
 
     files = list_recordings(paths)
     counts: Counter[str] = Counter()

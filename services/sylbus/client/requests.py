@@ -14,11 +14,10 @@ from typing import TYPE_CHECKING, TypeVar
 from google.protobuf.empty_pb2 import Empty
 
 from sylbus.audio.pcm import RawFormat
-from sylbus.client.bar import progress_bar
 from sylbus.client.ingestion import Ingestion, list_recordings
 from sylbus.client.records import CallRecord, Filter, Hit, Ingested
 from sylbus.errors import InputError, NotFoundError, SylbusError, UnavailableError
-from sylbus.progress import track
+from sylbus.progress import progress_bar, track
 from sylbus.rpc.channels import authorization, connected
 from sylbus.rpc.transfer import Transfer
 from sylbus.settings import Settings

@@ -37,7 +37,7 @@ async def measure(
     finally:
         for call in () if keep or "archive" in status.missing else trial.seen.ids:
             with suppress(NotFoundError):
-                await client.erase(call)
+                await client.erase(call, wipe_later=True)
 
 
 async def find_most(
