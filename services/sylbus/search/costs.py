@@ -6,6 +6,7 @@ chance that this phone was said, given both and the recognizer's confidence.
 """
 
 import json
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -82,7 +83,7 @@ class Costs:
         """The cost of starting, then of ending, between words, between syllables and elsewhere."""
         w = self.weights
         costs = [0, w["start_syllable"], w["start_phone"], 0, w["end_syllable"], w["end_phone"]]
-        return np.ceil(np.array(costs) * UNIT).astype(np.int64)
+        return np.array([math.ceil(cost * UNIT) for cost in costs], np.int64)
 
 
 @cache
