@@ -36,7 +36,7 @@ def fill(redis, *items):
 
 def drain(redis, stage, name="worker"):
     worker = Consumer(redis, stage, name, Meter())
-    until(lambda: worker.step() or not redis.xlen("in"))
+    until(lambda: worker.step() >= 0 and not redis.xlen("in"))
 
 
 def out(redis):

@@ -40,15 +40,16 @@ class Consumer:
         try:
             while not stop.is_set():
                 try:
-                    self.step()
+                    if 0 < self.step() < self._stage.batch_size:
+                        stop.wait(self._stage.gather)
                 except (UnavailableError, RedisError) as error:
                     log.warning("waiting", stream=self._stage.stream, cause=str(error)[:200])
                     stop.wait(0.5)
         finally:
             finished.set()
 
-    def step(self) -> None:
-        """Takes one batch, if one comes within a moment, and sees it through."""
+    def step(self) -> int:
+        """Takes one batch, if one comes within a moment, sees it through, and gives its size."""
         try:
             self._held = self._reclaim() or self._read()
         except ResponseError as error:
@@ -56,9 +57,10 @@ class Consumer:
                 raise
             with suppress(ResponseError):  # another copy was quicker
                 self._redis.xgroup_create(*self._queue, id="0", mkstream=True)
-            return
+            return 0
         try:
             self._work(self._held)
+            return len(self._held)
         except UnavailableError:
             # Not the entries' fault: offer them to other workers, with a clean record.
             held, self._held = self._held, ()

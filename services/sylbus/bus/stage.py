@@ -38,6 +38,9 @@ def publish(stream: str, call: str, message: Message, most: int | None = None) -
 class Stage(ABC):
     stream: str
     batch_size: int = 64
+    # A cheap stage spends most of its time waking up, so under load it lets entries gather for
+    # this many seconds. The first one after a quiet spell does not wait.
+    gather: float = 0.03
 
     @abstractmethod
     def process(self, entries: Sequence[Entry]) -> Sequence[Outcome]:

@@ -26,6 +26,7 @@ MOST_CLIPS = 256
 
 class Decoding(UtteranceStage):
     stream = keys.UTTERANCES
+    gather = 0
 
     def __init__(self, recognizer: Recognizer, meter: Meter) -> None:
         self._recognizer, self._meter = recognizer, meter

@@ -32,4 +32,7 @@ class Padding:
 
     def follow(self, block: int, pairs: Floats) -> Memory:
         """A clip's keys and values in one block, and the padding's after them."""
-        return Memory(np.concatenate([pairs, self._cached[block, self._places]]), self._bias)
+        both = np.empty((len(self._bias), pairs.shape[1]), np.float32)
+        both[: len(pairs)] = pairs
+        self._cached[block].take(self._places, 0, both[len(pairs) :], "clip")  # with no buffer
+        return Memory(both, self._bias)
