@@ -5,66 +5,70 @@ All but the room is done to the spectrum, where pace, pitch and formants can cha
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sylbus.recognizers.whisper import mel
-from sylbus.recognizers.whisper.mel import HOP, PEAK, RATE, TAIL_SECONDS, WINDOW
-
-BINS = WINDOW // 2 + 1
-TAIL = round(TAIL_SECONDS * RATE / HOP)
+RATE, WINDOW, HOP, BINS = 16_000, 400, 160, 201
+TAIL = 25  # frames of silence that the encoder adds
 SLOWEST = 0.85
 
 
 class Augmenter:
-    def __init__(self, bands: int = 80) -> None:
-        bins, weights, starts = mel._filters(bands)
-        spread = np.eye(BINS, dtype=np.float32)[:, bins] * weights
-        self.filters = torch.from_numpy(np.add.reduceat(spread, starts, axis=1))
-        self.window = torch.hann_window(WINDOW)
-        self.hertz = torch.linspace(0, RATE / 2, BINS)
+    def __init__(self, filters: Tensor, peak: float) -> None:
+        self.filters, self.peak, self.device = filters, peak, filters.device
+        self.window = torch.hann_window(WINDOW, device=self.device)
+        self.hertz = torch.linspace(0, RATE / 2, BINS, device=self.device)
         # Keeps the quefrencies under 2 ms: the formants without the harmonics.
-        cepstra, lag = torch.fft.irfft(torch.eye(WINDOW + 1)), torch.arange(2 * WINDOW)
+        cepstra = torch.fft.irfft(torch.eye(WINDOW + 1, device=self.device))
+        lag = torch.arange(2 * WINDOW, device=self.device)
         lifter = ((36 - torch.minimum(lag, 2 * WINDOW - lag)) / 12).clamp(0, 1)
         self.smoother = torch.fft.rfft(cepstra * lifter).real.contiguous()
 
-    def __call__(self, samples: Tensor, lengths: Tensor, hurry: float) -> list[Tensor]:
-        """The log-mel of each row of `samples`, at about `hurry` times its pace."""
+    def __call__(
+        self, samples: Tensor, lengths: Tensor, vary: bool = True, hurry: float = 1
+    ) -> tuple[Tensor, Tensor]:
+        """Log-mels and their lengths. Without `vary`, a plain telephone line is the only change."""
         self.clips = len(samples)
-        frames = math.ceil(samples.shape[1] / HOP / SLOWEST / hurry) + TAIL + 16
-        pace = self.between(0.92, 1.35) * (0.12 * self.drift(frames, 20)).exp()
-        centres = (pace.clamp(min=SLOWEST)[..., 0].cumsum(1) * hurry * HOP).long() - HOP
+        frames = math.ceil((samples.shape[1] / HOP / SLOWEST / hurry + TAIL) / 16) * 16
+        pace = torch.full((self.clips, frames, 1), hurry, device=self.device)
+        if vary:
+            samples = self.room(samples)
+            pace = pace * self.between(0.92, 1.35) * (0.12 * self.drift(frames, 20)).exp()
+        centres = (pace.clamp(min=SLOWEST * hurry)[..., 0].cumsum(1) * HOP).long() - HOP
         live = (centres < lengths[:, None])[..., None]
-        rows = (live.sum((1, 2)) + TAIL + 1) // 2 * 2
-        frames = math.ceil(int(rows.max()) / 4) * 4
-        centres, live = centres[:, :frames].clamp(0, samples.shape[1]), live[:, :frames]
-        windows = F.pad(self.room(samples), (WINDOW // 2, WINDOW)).unfold(1, WINDOW, 1)
-        windows = windows[torch.arange(self.clips)[:, None], centres] * self.window
-        power = self.voice(power_of(torch.fft.rfft(windows, 2 * WINDOW)))
-        power = self.line(self.noise(power * live, live)) * live
-        level = (power @ self.filters).clamp(min=1e-20).log10()
-        level = (level - level.amax((1, 2), keepdim=True)).clamp(min=-8)
-        return [(each[:count] + PEAK + 4) / 4 for each, count in zip(level, rows, strict=True)]
+        frames = math.ceil((int(live.sum(1).max()) + TAIL) / 16) * 16
+        centres, live = centres[:, :frames], live[:, :frames]
+        windows = F.pad(samples, (WINDOW // 2, WINDOW)).unfold(1, WINDOW, 1)
+        rows = torch.arange(self.clips, device=self.device)[:, None]
+        windows = windows[rows, centres.clamp(0, samples.shape[1])] * self.window
+        power = power_of(torch.fft.rfft(windows, 2 * WINDOW))
+        if vary:
+            power = self.voice(power)
+            power = self.line(self.noise(power * live, live))
+        else:
+            power = power[..., ::2] * self.band(250, 3500, 4)
+        mel = ((power * live) @ self.filters).clamp(min=1e-20).log10()
+        mel = (mel - mel.amax((1, 2), keepdim=True)).clamp(min=-8)
+        return (mel + self.peak + 4) / 4, live.sum((1, 2)) + TAIL
 
     def between(self, low: float, high: float) -> Tensor:
-        return torch.empty(self.clips, 1, 1).uniform_(low, high)
+        return torch.empty(self.clips, 1, 1, device=self.device).uniform_(low, high)
 
     def chance(self, probability: float) -> Tensor:
         return self.between(0, 1) < probability
 
     def curve(self, size: int, knots: int) -> Tensor:
         """A smooth random line for each clip: (clips, 1, size)."""
-        points = torch.randn(self.clips, 1, knots)
+        points = torch.randn(self.clips, 1, knots, device=self.device)
         return F.interpolate(points, size, mode="linear", align_corners=True)
 
     def drift(self, frames: int, every: int) -> Tensor:
         return self.curve(frames, 2 + frames // every).mT
 
     def room(self, samples: Tensor) -> Tensor:
-        time = torch.arange(RATE // 2) / RATE
-        echo = torch.randn(self.clips, 1, len(time))
+        time = torch.arange(RATE // 2, device=self.device) / RATE
+        echo = torch.randn(self.clips, 1, len(time), device=self.device)
         echo = F.normalize(echo * decibels(-30 * time / self.between(0.08, 0.7)), dim=2)
         echo *= decibels(self.between(-10, 0.5)) * self.chance(0.45)
         echo[..., 0] = 1
@@ -117,7 +121,7 @@ class Augmenter:
         energy = power[..., :100].mean(2, keepdim=True)
         loudest = energy.amax(1, keepdim=True)
         gate = loudest * decibels(self.between(-55, -30)) * self.chance(0.3)
-        coded = torch.randn(self.clips, 1, frames // 2, 40)
+        coded = torch.randn(self.clips, 1, frames // 2, 40, device=self.device)
         coded = F.interpolate(coded, power.shape[1:], mode="bilinear")[:, 0]
         power = power * decibels(coded * self.between(-2, 4).clamp(min=0))
         rounding = energy * decibels(self.between(-45, -25))
@@ -125,7 +129,7 @@ class Augmenter:
         power = power + rounding * -torch.rand_like(power).clamp(min=1e-6).log() * self.band(
             1, 9000, 4
         )
-        lost = torch.rand(self.clips, frames // 4, 1) < self.between(-0.1, 0.04)
+        lost = torch.rand(self.clips, frames // 4, 1, device=self.device) < self.between(-0.1, 0.04)
         kept = torch.where(lost.repeat_interleave(4, 1), 0.01, 1)
         return power * kept * (energy / (energy + gate + 1e-12)).square().clamp(min=1e-3)
 
@@ -140,7 +144,7 @@ def decibels(level: Tensor) -> Tensor:
 
 def stretch(level: Tensor, log_ratio: Tensor) -> Tensor:
     """A finely sampled spectrum, scaled in frequency and read at Whisper's bins."""
-    place = torch.arange(0, 2 * BINS, 2) * (-log_ratio).exp()
+    place = torch.arange(0, 2 * BINS, 2, device=level.device) * (-log_ratio).exp()
     place = place.clamp(max=WINDOW - 0.001).expand(*level.shape[:2], BINS)
     below = place.long()
     return level.gather(2, below).lerp(level.gather(2, below + 1), place - below)

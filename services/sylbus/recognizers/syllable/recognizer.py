@@ -26,6 +26,7 @@ class SyllableRecognizer(Recognizer):
     """
 
     gives_words = False
+    batch_size = 16  # which saves the decoder its trips to Redis, rather than any arithmetic
 
     def __init__(
         self, language_model: Path | str | None = None, *, threads: int = 1, pace: float = PACE
@@ -37,13 +38,13 @@ class SyllableRecognizer(Recognizer):
             raise InputError(f"this copy of {DEFAULT_CHECKPOINT} does not have its usual weights")
         self._encoder.adapt(head.adapters)
         self._head, self._pace = head, pace
-        self.batch_size = max(threads, 1)  # each clip is decoded by itself, on one thread
-        self._pool = ThreadPoolExecutor(self.batch_size)
+        self._threads = max(threads, 1)  # each clip is decoded by itself, on one of them
+        self._pool = ThreadPoolExecutor(self._threads)
         # Loads the compiled code now, so that the first call does not wait for it.
         self._search.decode(self.log_probs(np.ones(1, np.float32)), 0)
 
     def recognize(self, clips: Sequence[Samples]) -> list[Transcript]:
-        each = self._pool.map if self.batch_size > 1 else map
+        each = self._pool.map if self._threads > 1 else map
         return list(each(self._transcribe, clips))
 
     def log_probs(self, clip: Samples) -> Floats:
