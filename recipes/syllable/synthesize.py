@@ -1,12 +1,9 @@
 """Step 1: synthetic speech from five Piper voices and four of flite's."""
 
-# ruff: noqa: RUF001 (phonetic letters)
-
 import argparse
 import io
 import json
 import random
-import re
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -25,37 +22,11 @@ PIPER = ("bryce", "john", "kristin", "ljspeech", "norman")
 FLITE = ("awb", "kal16", "rms", "slt")
 VOICES = (*PIPER, *FLITE[:2], *PIPER, *FLITE[2:])  # Piper sounds more like people
 
-# What casual speech does to eSpeak's phonemes. The labels keep the dictionary's.
-REDUCTIONS = {
-    r"(?<=[nsfkplzv])[td](?= |$)": "",  # jus', an'
-    r"(?<=n)t(?=[əɪi])": "",  # twenny
-    r"(?<=[əɪɛɒʌɐaʊ])t(?= ?[əɪiɐ])": "d",  # gedding
-    r"(?<=[əɪɛɒʌɐaʊ])t(?= |$)": "",  # wha'
-    r"ɪŋ(?= |$)": "ɪn",
-    r"(?<= )[hð](?![ˈˌ])": "",  # tell 'em
-    r"(?<![ˈˌaeɔə])(?:[ɪɛaɒʌʊ]|[uɔɑ]ː)(?![ɪʊə])": "ə",
-    r"(?<=[ptkbdfvsʃzmn])ə(?=[lɹnm])": "",  # prob'ly
-    r"t j": " tʃ",
-    r"d j": " dʒ",
-    r"aɪ": "a",
-    r"[ˈˌː]": "",
-}
-
 Voice = Callable[[str], np.ndarray]
 
 
 def run(*command: str, text: str = "") -> bytes:
     return subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
-
-
-def slur(sounds: str, rng: random.Random) -> str:
-    """Half of the sentences stay careful, and the rest are reduced more or less."""
-    chance = rng.uniform(-0.6, 0.6)
-    for pattern, reduced in REDUCTIONS.items():
-        sounds = re.sub(
-            pattern, lambda m, to=reduced: to if rng.random() < chance else m[0], sounds
-        )
-    return sounds
 
 
 def piper(name: str, rng: random.Random) -> Voice:
@@ -68,7 +39,7 @@ def piper(name: str, rng: random.Random) -> Voice:
 
     def speak(text: str) -> np.ndarray:
         clauses = run("espeak-ng", "-q", "--ipa", "-v", config["espeak"]["voice"], text=text)
-        sounds = slur(", ".join(clauses.decode().strip().splitlines()), rng)
+        sounds = ", ".join(clauses.decode().strip().splitlines())
         sounds += text[-1] if text[-1] in ".,?!" else ""
         tokens = [i for sound in "^" + sounds if sound in ids for i in ids[sound] + ids["_"]]
         tokens += ids["$"]
@@ -116,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--hours", type=float, default=12)
+    parser.add_argument("--hours", type=float, default=3)
     args = parser.parse_args()
     folder = args.work / "synthetic"
     folder.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ from recipes.syllable.corpus import RATE, Batch, Corpus
 from recipes.syllable.network import Encoder, Head
 
 # Of the training time. The real speech is scarce, and so is heard many times over.
-SHARES = {"librispeech": 0.22, "kathleen": 0.08, "speechocean": 0.18, "piper": 0.48, "flite": 0.04}
+SHARES = {"librispeech": 0.28, "kathleen": 0.1, "speechocean": 0.22, "piper": 0.34, "flite": 0.06}
 LAYERS = (5, 6)
 DROPOUT, RATE_OF_LEARNING, WEIGHT_DECAY = 0.2, 2e-3, 0.05
 
