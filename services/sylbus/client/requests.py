@@ -226,7 +226,7 @@ class Requests:
         """Watches live calls for a phrase, or for a topic's posterior to pass `above`."""
         if (phrase is None) == (topic is None):
             raise InputError("a rule needs either a phrase or a topic")
-        rule = Rule(phrase=phrase) if topic is None else Rule(topic=topic, above=above)
+        rule = Rule(phrase=phrase or "") if topic is None else Rule(topic=topic, above=above)
         rule.webhook = webhook
         with self._aggregator_stub() as stub:
             return stub.AddRule(rule, _TIMEOUT, self._token)
