@@ -9,9 +9,11 @@ import secrets
 import signal
 import socket
 import threading
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -144,12 +146,18 @@ class Shell:
             counters=dict(self.meter.counters),
         )
         member.MergeFrom(self._member)
-        own = psutil.Process()
-        for process in (own, *own.children(recursive=True)):
+        for process in _family(int(time.monotonic() / 5)):
             with suppress(psutil.Error):
                 member.cpu_seconds += sum(process.cpu_times()[:4])
                 member.memory_bytes += process.memory_info().rss
         return member
+
+
+@lru_cache(1)
+def _family(period: int) -> list[psutil.Process]:
+    """This process and its children. Finding them reads every process, so it is done rarely."""
+    own = psutil.Process()
+    return [own, *own.children(recursive=True)]
 
 
 def serve(name: str, settings: Settings) -> None:

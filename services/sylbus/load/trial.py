@@ -71,8 +71,9 @@ class Trial:
         await asyncio.sleep(self._stagger * (number + chance.random()) / self.seen.calls)
         place = chance.randrange(len(recording.frames))
         left = max(1, round(self.seen.seconds / FRAME_SECONDS))
+        # Where lines call again, the first calls differ in length, or all would hang up at once.
+        count = left if left <= self._call_frames else chance.randint(1, self._call_frames)
         while left:
-            count = min(left, self._call_frames)
             try:
                 await self._call(recording, range(place, place + count))
             except SylbusError as error:
@@ -80,6 +81,7 @@ class Trial:
                 self.seen.errors[str(error).rpartition("refused: ")[2]] += 1
                 return
             place, left = place + count, left - count
+            count = min(left, self._call_frames)
 
     async def _call(self, recording: Recording, places: range) -> None:
         seen, name = self.seen, f"{self._name}-{len(self.seen.ids)}"
