@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from sqlite3 import Connection
 
 from google.protobuf.empty_pb2 import Empty
@@ -87,9 +87,11 @@ class Archive:
         with self._database.reading() as db:
             return lessons.list_lessons(db)
 
-    def ReplaceScores(self, call: pb.Call, context: Context) -> Empty:
+    def ReplaceScores(self, request: pb.ScoredCalls, context: Context) -> Empty:
         with self._database.writing() as db:
-            store.replace_scores(db, call)
+            for call in request.calls:
+                with suppress(NotFoundError):
+                    store.replace_scores(db, call)
         return Empty()
 
     def _caught_up(self) -> AbstractContextManager[Connection]:

@@ -1,17 +1,17 @@
 """Archived calls under another topic model."""
 
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 
-from sylbus.errors import NotFoundError
 from sylbus.evidence import add_phrases, set_posteriors
 from sylbus.jobs.workshop import Workshop, task
 from sylbus.rpc.channels import authorization, connected
-from sylbus.rpc.status import plain_errors
 from sylbus.topics import TopicModel
-from sylbus.v1.archive_pb2 import Call, ListCallsRequest
+from sylbus.v1.archive_pb2 import Call, ListCallsRequest, ScoredCalls
 from sylbus.v1.archive_pb2_grpc import ArchiveStub
 from sylbus.v1.jobs_pb2 import RescoreRequest
 from sylbus.wire import transcript_from_proto
+
+_BATCH_UPDATES = 300  # a batch shares one wait for the disk, and briefly holds up live writes
 
 
 @task
@@ -26,11 +26,23 @@ def rescore(shop: Workshop, request_hex: str) -> None:
     with connected(shop.settings, "archive", ArchiveStub) as archive:
         total = archive.ListCalls(ListCallsRequest(filter=wanted, limit=1), metadata=token).total
         shop.report(model=model.version, done=0, total=total)
-        for done, call in enumerate(archive.ExportCalls(wanted, metadata=token), 1):
-            _score(call, model)
-            with suppress(NotFoundError), plain_errors(shop.settings.address("archive")):
-                archive.ReplaceScores(call, metadata=token)  # unless it was erased meanwhile
+        done = 0
+        for batch in _scored(archive.ExportCalls(wanted, metadata=token), model):
+            archive.ReplaceScores(ScoredCalls(calls=batch), metadata=token)
+            done += len(batch)
             shop.report(done=done, total=max(done, total))
+
+
+def _scored(calls: Iterable[Call], model: TopicModel) -> Iterator[list[Call]]:
+    batch, size = [], 0
+    for call in calls:
+        _score(call, model)
+        batch.append(call)
+        if (size := size + 1 + len(call.history)) >= _BATCH_UPDATES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _score(call: Call, model: TopicModel) -> None:

@@ -88,7 +88,7 @@ class ArchiveStub:
                 _registered_method=True)
         self.ReplaceScores = channel.unary_unary(
                 '/sylbus.v1.Archive/ReplaceScores',
-                request_serializer=sylbus_dot_v1_dot_archive__pb2.Call.SerializeToString,
+                request_serializer=sylbus_dot_v1_dot_archive__pb2.ScoredCalls.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
 
@@ -168,7 +168,7 @@ class ArchiveServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReplaceScores(self, request, context):
-        """Replaces an ended call's posteriors and phrases with those of another model.
+        """Replaces ended calls' posteriors and phrases with those of another model.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -229,7 +229,7 @@ def add_ArchiveServicer_to_server(servicer, server):
             ),
             'ReplaceScores': grpc.unary_unary_rpc_method_handler(
                     servicer.ReplaceScores,
-                    request_deserializer=sylbus_dot_v1_dot_archive__pb2.Call.FromString,
+                    request_deserializer=sylbus_dot_v1_dot_archive__pb2.ScoredCalls.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
     }
@@ -529,7 +529,7 @@ class Archive:
             request,
             target,
             '/sylbus.v1.Archive/ReplaceScores',
-            sylbus_dot_v1_dot_archive__pb2.Call.SerializeToString,
+            sylbus_dot_v1_dot_archive__pb2.ScoredCalls.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,

@@ -54,8 +54,8 @@ class ArchiveStub:
     """Sets the example phrases of a topic; with none, removes its lesson."""
     ListLessons: _grpc.UnaryUnaryMultiCallable[_empty_pb2.Empty, _archive_pb2.Lessons]
     """What the next retraining will learn from."""
-    ReplaceScores: _grpc.UnaryUnaryMultiCallable[_archive_pb2.Call, _empty_pb2.Empty]
-    """Replaces an ended call's posteriors and phrases with those of another model."""
+    ReplaceScores: _grpc.UnaryUnaryMultiCallable[_archive_pb2.ScoredCalls, _empty_pb2.Empty]
+    """Replaces ended calls' posteriors and phrases with those of another model."""
 
 @_typing.type_check_only
 class ArchiveAsyncStub(ArchiveStub):
@@ -82,8 +82,8 @@ class ArchiveAsyncStub(ArchiveStub):
     """Sets the example phrases of a topic; with none, removes its lesson."""
     ListLessons: _aio.UnaryUnaryMultiCallable[_empty_pb2.Empty, _archive_pb2.Lessons]  # type: ignore[assignment]
     """What the next retraining will learn from."""
-    ReplaceScores: _aio.UnaryUnaryMultiCallable[_archive_pb2.Call, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Replaces an ended call's posteriors and phrases with those of another model."""
+    ReplaceScores: _aio.UnaryUnaryMultiCallable[_archive_pb2.ScoredCalls, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Replaces ended calls' posteriors and phrases with those of another model."""
 
 class ArchiveServicer(metaclass=_abc_1.ABCMeta):
     """A read first waits, for two seconds at most, until every earlier update is stored."""
@@ -171,10 +171,10 @@ class ArchiveServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def ReplaceScores(
         self,
-        request: _archive_pb2.Call,
+        request: _archive_pb2.ScoredCalls,
         context: _ServicerContext,
     ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Replaces an ended call's posteriors and phrases with those of another model."""
+        """Replaces ended calls' posteriors and phrases with those of another model."""
 
 def add_ArchiveServicer_to_server(servicer: ArchiveServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
