@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
@@ -147,3 +148,14 @@ def up(stack, *options):
             yield process
         finally:
             process.send_signal(signal.SIGINT)
+
+
+def trusting(cert):
+    """A client's TLS context for the threaded `websockets` client.
+
+    That client reads and writes one TLS socket from two threads, and with TLS 1.3 the server's
+    session tickets now and then race with its first write, which is then lost.
+    """
+    context = ssl.create_default_context(cafile=cert)
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
+    return context

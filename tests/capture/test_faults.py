@@ -4,7 +4,6 @@ import base64
 import copy
 import io
 import socket
-import ssl
 import subprocess
 import time
 import uuid
@@ -21,7 +20,7 @@ from sylbus.errors import ConflictError, DeniedError, LimitError
 from tests.audio.sounds import assert_turns, call, convert, exactly, raw, say
 from tests.capture import senders
 from tests.capture.rig import free_port, new_id, running
-from tests.stack import until
+from tests.stack import trusting, until
 
 STEREO = RawFormat(channels=2)
 PBX = ("127.0.0.2", 0)
@@ -57,7 +56,7 @@ def rig(tmp_path_factory):
     tls = {"tls_cert": cert, "tls_key": folder / "key.pem", "tls_ca": cert}
     limits = {"max_calls": 3, "allowed_senders": PBX[0]}
     with running(folder, token="secret", audiosocket_agent_port=agent_port, **tls, **limits) as rig:
-        rig.tls = {"scheme": "wss", "ssl": ssl.create_default_context(cafile=cert)}
+        rig.tls = {"scheme": "wss", "ssl": trusting(cert)}
         rig.agent_port = agent_port
         yield rig
 

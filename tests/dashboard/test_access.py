@@ -1,6 +1,5 @@
 """Who gets in, and what bad requests get."""
 
-import ssl
 import subprocess
 
 import httpx
@@ -13,7 +12,7 @@ from sylbus.dashboard import guard
 from sylbus.settings import Settings
 from tests.dashboard.browser import address
 from tests.dashboard.viewers import viewer
-from tests.stack import Stack
+from tests.stack import Stack, trusting
 
 TOKEN = "a-token-for-this-test"
 
@@ -102,7 +101,7 @@ def test_a_token_and_tls_guard_everything(page, tmp_path):
     subprocess.run([*command.split(), *names], check=True, capture_output=True)
     options = {"token": TOKEN, "tls_cert": cert, "tls_key": key, "tls_ca": cert}
     with Stack(tmp_path, ("aggregator", "dashboard"), **options) as stack:
-        url, trust = address(stack, "https"), ssl.create_default_context(cafile=cert)
+        url, trust = address(stack, "https"), trusting(cert)
         cookie = guard.cookie_name(stack.settings)
         refused = [
             {},
