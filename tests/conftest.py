@@ -26,3 +26,10 @@ def redis_stack(tmp_path):
     """A private Redis, and no services until the test starts them."""
     with Stack(tmp_path) as stack:
         yield stack
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Keeps content out of test names: gzip's holds the time, and workers must agree on names."""
+    if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 60):
+        return argname
+    return None
