@@ -6,7 +6,8 @@ import socket
 import ssl
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from sylbus.bus import feed, keys, members
@@ -14,12 +15,14 @@ from sylbus.bus.ledger import Ledger
 from sylbus.launcher.child import Child, stop, sylbus_command
 from sylbus.launcher.redis_server import PrivateRedis
 from sylbus.phonetics import transcript_from_text
-from sylbus.settings import Settings
+from sylbus.settings import FIXED_PORTS, Settings
 from sylbus.v1.call_pb2 import CallInfo, Utterance
 from sylbus.wire import transcript_to_proto
 
-PORTS = ("dashboard", "capture", "aggregator", "websocket", "archive", "jobs")
 STAND_INS = Path(__file__).parent / "stand_ins"  # installs the recognizer `checksum`
+# The user's own values of these would point a test at a system that is not the test's.
+_ELSEWHERE = ["redis", "server", *(n for n in Settings.model_fields if n.endswith("_address"))]
+_BLOCK = 100
 
 
 def until(condition, seconds=90):
@@ -31,10 +34,29 @@ def until(condition, seconds=90):
     return result
 
 
+def _own_ports():
+    """Below those that the kernel gives out, in blocks that a process holds by their first."""
+    held = []
+    for first in range(20_000, 32_000, _BLOCK):
+        with suppress(OSError):
+            held.append(socket.create_server(("127.0.0.1", first)))
+            yield from filter(_is_free, range(first + 1, first + _BLOCK))
+
+
+def _is_free(port):
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.bind(("127.0.0.1", port))
+        socket.create_server(("127.0.0.1", port)).close()
+        return True
+    return False
+
+
+_ports = _own_ports()
+
+
 def free_ports(count):
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [server.getsockname()[1] for server in held]
+    """For TCP or UDP. Nothing else takes them, even while their service is stopped."""
+    return list(islice(_ports, count))
 
 
 class Stack:
@@ -43,14 +65,15 @@ class Stack:
     def __init__(self, folder, services=(), redis_options=("--appendfsync", "no"), **options):
         self.folder, self._services, self._redis_options = Path(folder), services, redis_options
         self.folder.mkdir(parents=True, exist_ok=True)
-        ports = {f"{n}_port": p for n, p in zip(PORTS, free_ports(len(PORTS)), strict=True)}
+        ports = {f"{name}_port": free_ports(1)[0] for name in FIXED_PORTS}
         given = {name.lower().removeprefix("sylbus_"): value for name, value in options.items()}
-        values = {"data_dir": self.folder / "data", **ports, **given}
+        values = dict.fromkeys(_ELSEWHERE, "") | {"data_dir": self.folder / "data"} | ports | given
         self.settings = Settings(**{k: v for k, v in values.items() if k in Settings.model_fields})
         variables = {f"SYLBUS_{name.upper()}": str(value) for name, value in values.items()}
         inherited = options.get("PYTHONPATH") or os.environ.get("PYTHONPATH")
         path = os.pathsep.join(filter(None, [inherited, str(STAND_INS)]))
-        self.env = {**os.environ, **variables, "PYTHONPATH": path}
+        direct = ",".join(filter(None, ["127.0.0.1", os.getenv("no_proxy", os.getenv("NO_PROXY"))]))
+        self.env = {**os.environ, **variables, "PYTHONPATH": path, "no_proxy": direct}
         self.children = {}
 
     def __enter__(self):
@@ -58,7 +81,8 @@ class Stack:
         try:
             self.server.wait_until_ready()
             self.redis = self.server.client
-            self.ledger = Ledger(self.redis, self.settings)
+            patient = self.settings.model_copy(update={"max_wait": 3600})  # with a busy machine
+            self.ledger = Ledger(self.redis, patient)
             self.start(*self._services)
         except BaseException:
             self.__exit__()
@@ -111,7 +135,8 @@ class Stack:
     def say(self, call, lines, *, finish=True, wait=True, **info):
         """Feeds (channel, text) lines in behind the decoder; again, it adds to the same call.
 
-        Returns the call's latest update, once the aggregator has counted them all.
+        Returns the call's latest update, once the aggregator has counted them all and the archive,
+        if it runs, has stored them.
         """
         leg = self.ledger.open(CallInfo(id=call, **info), "test", (0, 1), resume="may")
         sequences, clock = dict(leg.next_sequence), max(leg.heard.values())
@@ -135,7 +160,17 @@ class Stack:
             done = last and last.utterances == sum(sequences.values()) and last.final == finish
             return last if done else None
 
-        return until(counted) if wait else None
+        if not wait:
+            return None
+        last = until(counted)
+        if "archive" in self.children:
+            self.settle()
+        return last
+
+    def settle(self):
+        """Waits for the archive. Its reads wait only 2 s, less than its first start can take."""
+        for newest, _ in self.redis.xrevrange(keys.RECORDS, count=1):
+            until(lambda newest=newest: not self.redis.xrange(keys.RECORDS, "-", newest, count=1))
 
 
 @contextmanager

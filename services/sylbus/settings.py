@@ -9,12 +9,21 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    FilePath,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sylbus.errors import InputError
 
 SERVICES = ("capture", "decoder", "scorer", "aggregator", "archive", "jobs", "dashboard")
+FIXED_PORTS = ("dashboard", "capture", "aggregator", "websocket", "archive", "jobs")
 
 Port = Annotated[int, Field(ge=0, le=65535)]  # 0 takes any free one
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -71,6 +80,13 @@ class Settings(BaseSettings):
             first = error.errors()[0]
             name = f"SYLBUS_{first['loc'][0]}: ".upper() if first["loc"] else ""
             raise InputError(name + first["msg"].removeprefix("Value error, ")) from None
+
+    @field_validator("server")
+    @classmethod
+    def _check_server(cls, server: str | None) -> str | None:
+        if server and (server.count(":") == 1 or "/" in server or "]:" in server):
+            raise ValueError("give only a host; ports are set by SYLBUS_CAPTURE_PORT and the like")
+        return server and server.strip("[]")
 
     @model_validator(mode="after")
     def _check_security(self) -> Self:

@@ -13,7 +13,7 @@ PATIENCE = 60_000  # milliseconds, for a busy machine
 @pytest.fixture(scope="package")
 def stack(tmp_path_factory):
     services = ("capture", "decoder", "scorer", "aggregator", "archive", "jobs", "dashboard")
-    with Stack(tmp_path_factory.mktemp("stack"), services, call_timeout=600) as stack:
+    with Stack(tmp_path_factory.mktemp("stack"), services, call_timeout=600, max_wait=60) as stack:
         yield stack
         assert "request failed" not in stack.log("dashboard")
 

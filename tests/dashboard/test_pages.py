@@ -26,7 +26,7 @@ def test_live_calls_update_in_place_and_can_be_filtered(page, stack, api):
     def say(call, lines, agent, finish=False):
         stack.say(call, lines, finish=finish, metadata={"agent": agent, "queue": "board"})
 
-    page.goto("/?label=queue=board")
+    page.goto("/?label=queue=board", wait_until="networkidle")  # a late font or menu moves rows
     expect(page.get_by_text(re.compile("No calls? in progress"))).to_be_visible()
     say("first", [], "Ana")
     say("second", [(0, BALANCE)], "Ben")

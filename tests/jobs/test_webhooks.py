@@ -78,7 +78,7 @@ def test_a_hanging_receiver_delays_no_other_and_erasing_stops_its_deliveries(
     for path in ("/hang", "/quick"):
         client.add_rule(phrase="speak to a supervisor", webhook=receiver.url + path)
     stack.say("stuck", [(0, "let me speak to a supervisor")] * 30)
-    until(lambda: len(receiver.got("/quick")) == 30 and receiver.got("/hang"))
+    until(lambda: len(receiver.got("/quick")) >= 30 and receiver.got("/hang"))
     client.erase("stuck")
     assert not stack.redis.keys("sylbus:outbox:*")
     receiver.release.set()

@@ -17,11 +17,10 @@ from sylbus.launcher.child import Child, stop, sylbus_command
 from sylbus.launcher.redis_server import PrivateRedis
 from sylbus.recognizers.registry import find_recognizer
 from sylbus.rpc.server import check_port
-from sylbus.settings import SERVICES, Settings
+from sylbus.settings import FIXED_PORTS, SERVICES, Settings
 
 log = structlog.get_logger()
 
-_PORTS = ("dashboard", "capture", "aggregator", "websocket", "archive", "jobs")
 _STEADY_SECONDS = 3  # a child that dies sooner than this after its start waits out the rest
 _FLUSH_SECONDS = 5
 
@@ -97,7 +96,7 @@ def running(settings: Settings) -> Iterator[System]:
     """A system whose services are all ready. A signal ends the block quietly."""
     settings.check_exposure()
     find_recognizer(settings.recognizer)
-    for name in _PORTS:
+    for name in FIXED_PORTS:
         check_port(settings.host, getattr(settings, f"{name}_port"))
     os.umask(0o077)
     settings.data_dir.mkdir(parents=True, exist_ok=True)
