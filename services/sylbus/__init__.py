@@ -1,7 +1,8 @@
 """Live topic monitoring and search by sound for call audio."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from sylbus.lazy import lazy_names
 
 if TYPE_CHECKING:
     from sylbus.client import AsyncClient, Client
@@ -18,9 +19,4 @@ _HOMES = {
     "identify": "pipeline",
     "transcribe": "pipeline",
 }
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -1,9 +1,7 @@
 """`sylbus calls`, `search`, `export` and `erase`."""
 
-import json
 import os
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,7 +11,7 @@ from typing import IO, TYPE_CHECKING
 import click
 
 from sylbus.cli.filters import time_option, with_client, with_filter
-from sylbus.cli.output import json_option, plain, print_error, print_json, print_table
+from sylbus.cli.output import clock, json_option, plain, print_error, print_json, print_table
 from sylbus.errors import NotFoundError, SylbusError
 
 if TYPE_CHECKING:
@@ -32,7 +30,6 @@ _TABLE_ROWS = 50
 @with_client
 def calls(client: "Requests", where: "Filter", limit: int | None, as_json: bool) -> None:
     """List live and past calls, newest first."""
-    warnings.showwarning = lambda message, *_: print_error(message)
     if as_json:
         for record in client.calls(where, limit=limit):
             print_json(record.as_dict())
@@ -73,7 +70,7 @@ def search(
     elif hits:
         rows = (
             (
-                *(f"{h.score:.2f}", h.call, _clock(h.start), h.speaker or h.channel),
+                *(f"{h.score:.2f}", h.call, clock(h.start), h.speaker or h.channel),
                 " ".join([*h.before.split()[-6:], f"[{h.heard}]", *h.after.split()[:6]]),
             )
             for h in hits
@@ -106,7 +103,7 @@ def export(
     as_json: bool,
 ) -> None:
     """Write calls as JSON Lines, each with all its utterances, or as CSV."""
-    from sylbus.client.export import write_calls, write_utterances
+    from sylbus.client.export import write_calls, write_json, write_utterances
     from sylbus.progress import track
 
     named_csv = output and output.suffix.lower() == ".csv"
@@ -120,7 +117,7 @@ def export(
         if as_csv:
             (write_utterances if utterances else write_calls)(file, shown)
         else:
-            file.writelines(json.dumps(r.as_dict(), ensure_ascii=False) + "\n" for r in shown)
+            write_json(file, shown)
 
 
 @click.command()
@@ -153,14 +150,10 @@ def _row(record: "CallRecord") -> tuple[object, ...]:
     message = record.latest.message
     share = "corrected" if record.corrected else f"{message.posteriors.get(record.topic, 0):.0%}"
     return (
-        *(record.call, f"{record.started_at:%Y-%m-%d %H:%M:%S}", _clock(message.seconds)),
+        *(record.call, f"{record.started_at:%Y-%m-%d %H:%M:%S}", clock(message.seconds)),
         *(record.topic, share, message.utterances, message.alert_count or ""),
         message.end_reason or "live",
     )
-
-
-def _clock(seconds: float) -> str:
-    return "{}:{:02}".format(*divmod(int(seconds), 60))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from sylbus.cli.output import plain, print_json
+from sylbus.cli.output import clock, plain, print_json
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -66,18 +66,16 @@ def _bars(update: "Update") -> "RenderableType":
         colour = "cyan" if rank else "green"
         bar = ProgressBar(1, chance, 36, complete_style=colour, finished_style=colour)
         table.add_row(Text(f"  {plain(topic)}"), bar, f"{chance:4.0%}")
-    title = Text.assemble((plain(update.call), "bold"), (f"  {_clock(update)}", "dim"))
+    at = clock(update.message.seconds)
+    title = Text.assemble((plain(update.call), "bold"), (f"  {at}", "dim"))
     said = Text(f"  {plain(_news(update))}", "italic", no_wrap=True, overflow="ellipsis")
     return Group(title, table, said, "")
 
 
 def _line(update: "Update") -> str:
     leader = f"{update.topic} {update.posteriors.get(update.topic, 0):.0%}"
-    return plain("  ".join([update.call, _clock(update), leader, _news(update), *_alerts(update)]))
-
-
-def _clock(update: "Update") -> str:
-    return "{}:{:02}".format(*divmod(int(update.message.seconds), 60))
+    at = clock(update.message.seconds)
+    return plain("  ".join([update.call, at, leader, _news(update), *_alerts(update)]))
 
 
 def _news(update: "Update") -> str:

@@ -1,6 +1,7 @@
 """The options of the commands that ask a running system: which machine, and which calls."""
 
 import re
+import warnings
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import wraps
@@ -8,10 +9,9 @@ from typing import Any
 
 import click
 
-from sylbus.cli.options import server as server_option
-from sylbus.cli.stream import _pairs
-
-Command = Callable[..., None]
+from sylbus.cli import options
+from sylbus.cli.options import Command
+from sylbus.cli.output import print_error
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -38,23 +38,18 @@ def time_option(name: str, help: str, *, end: bool = False) -> Callable[[Command
     return click.option(name, metavar="TIME", callback=parse, help=help)
 
 
-def labels_option(help: str) -> Callable[[Command], Command]:
-    return click.option(
-        "-m", "--metadata", multiple=True, metavar="NAME=VALUE", callback=_pairs, help=help
-    )
-
-
 def with_client(command: Command) -> Command:
     """Adds --server, and passes `client`."""
 
-    @server_option
+    @options.server
     @wraps(command)
-    def run(server: str | None, **options: Any) -> None:
+    def run(server: str | None, **given: Any) -> None:
         from sylbus.client.requests import Requests
         from sylbus.settings import Settings
 
+        warnings.showwarning = lambda message, *_: print_error(message)
         try:
-            command(client=Requests(Settings.load(server=server)), **options)
+            command(client=Requests(Settings.load(server=server)), **given)
         except UnicodeEncodeError:
             raise click.UsageError("an argument is not valid UTF-8") from None
 
@@ -67,16 +62,16 @@ def with_filter(command: Command) -> Command:
     @click.option("--topic", help="Only calls of this topic.")
     @time_option("--since", "Only calls that started since: 2026-03-01, 2026-03-01T14:30, 2h, 7d.")
     @time_option("--until", "Only calls that started up to this time or day.", end=True)
-    @labels_option("Only calls with this label.")
+    @options.labels("Only calls with this label.")
     @click.option("--call", metavar="ID", help="Only calls with this id.")
     @click.option("--live/--ended", default=None, help="Only calls in progress, or past ones.")
     @click.option("--alerted", is_flag=True, help="Only calls that raised an alert.")
     @wraps(command)
-    def run(**options: Any) -> None:
+    def run(**given: Any) -> None:
         from sylbus.client.records import Filter
 
         names = ("topic", "since", "until", "metadata", "call", "live", "alerted")
-        where = Filter(**{name: options.pop(name) for name in names})
-        command(where=where, **options)
+        where = Filter(**{name: given.pop(name) for name in names})
+        command(where=where, **given)
 
     return run

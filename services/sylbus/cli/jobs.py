@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sylbus.cli import options
-from sylbus.cli.filters import labels_option, with_client, with_filter
+from sylbus.cli.filters import with_client, with_filter
 from sylbus.cli.output import json_option, print_error, print_json
 
 if TYPE_CHECKING:
@@ -27,9 +27,9 @@ _OUTCOMES = {
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=Path)
 @click.option("--wait", is_flag=True, help="Return only when the calls are in the archive.")
 @options.raw
-@click.option("--roles", default="", metavar="A,B", help="Who speaks on each channel.")
+@options.roles
 @click.option("--file-times", is_flag=True, help="Date each call by its file, not by today.")
-@labels_option("Label the calls.")
+@options.labels("Label the calls.")
 @json_option
 @with_client
 def ingest(
@@ -37,7 +37,7 @@ def ingest(
     paths: tuple[Path, ...],
     wait: bool,
     raw: str | None,
-    roles: str,
+    roles: list[str],
     file_times: bool,
     metadata: dict[str, str],
     as_json: bool,
@@ -67,7 +67,7 @@ def ingest(
             wait=wait,
             raw=RawFormat.parse(raw) if raw else None,
             metadata=metadata,
-            roles=[role.strip() for role in roles.split(",")] if roles else [],
+            roles=roles,
             file_times=file_times,
             on_file=show,
         )

@@ -16,6 +16,10 @@ def plain(text: object) -> str:
     return str(text).translate(_CONTROLS)
 
 
+def clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(int(seconds), 60))
+
+
 def print_json(record: Mapping[str, object]) -> None:
     print(json.dumps(record, ensure_ascii=False), flush=True)
 

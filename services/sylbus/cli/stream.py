@@ -14,25 +14,15 @@ if TYPE_CHECKING:
     from sylbus.client import Update
 
 _MOST_AT_ONCE = 32  # files at full speed; more would only wait for the decoders
-
-
-def _pairs(context: object, option: object, values: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in value for value in values):
-        raise click.BadParameter("write it as NAME=VALUE")
-    return dict(value.split("=", 1) for value in values)
-
-
 _call = click.option("--call", metavar="ID", help="The call's id.")
-_metadata = click.option(
-    "-m", "--metadata", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Label the call."
-)
+_metadata = options.labels("Label the call.")
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
 @click.option("--realtime", is_flag=True, help="Play at the speed of speech, like a live call.")
 @options.raw
-@click.option("--roles", default="", metavar="A,B", help="Who speaks on each channel.")
+@options.roles
 @_call
 @_metadata
 @options.server
@@ -41,7 +31,7 @@ def send(
     files: tuple[str, ...],
     realtime: bool,
     raw: str | None,
-    roles: str,
+    roles: list[str],
     call: str | None,
     metadata: dict[str, str],
     server: str | None,
@@ -56,7 +46,6 @@ def send(
     if call and len(files) > 1:
         raise click.UsageError("--call names one call, so give one file")
     form = RawFormat.parse(raw) if raw else None
-    speakers = [role.strip() for role in roles.split(",")] if roles else []
     errors: set[str] = set()
     room = asyncio.Semaphore(len(files) if realtime else _MOST_AT_ONCE)
 
@@ -67,7 +56,7 @@ def send(
             attempt = object()
             try:
                 async for update in client.send(
-                    file, realtime=realtime, raw=form, call=call, metadata=metadata, roles=speakers
+                    file, realtime=realtime, raw=form, call=call, metadata=metadata, roles=roles
                 ):
                     going.add(attempt)
                     show(update)

@@ -1,13 +1,20 @@
-"""Calls as CSV that a spreadsheet opens as text, never as formulas."""
+"""Calls as JSON Lines, or as CSV that a spreadsheet opens as text, never as formulas."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
+from pydantic_core import to_json
+
 from sylbus.client.records import CallRecord
 
 _CALL = "call started_at seconds topic probability corrected utterances alerts end_reason source"
 _UTTERANCE = "call started_at channel speaker start end text topic topic_now alerts"
+
+
+def write_json(file: IO[str], records: Iterable[CallRecord]) -> None:
+    # Most of it is numbers, which `json` writes four times as slowly.
+    file.writelines(to_json(record.as_dict()).decode() + "\n" for record in records)
 
 
 def write_calls(file: IO[str], records: Iterable[CallRecord]) -> None:

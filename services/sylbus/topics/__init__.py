@@ -1,8 +1,8 @@
 """Topic models: training them, and following a call with them utterance by utterance."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sylbus.lazy import lazy_names
 from sylbus.topics.belief import Belief, Evidence, Phrase
 from sylbus.topics.examples import OTHER, Example, span, text_transcripts
 from sylbus.topics.model import STARTER_PATH, TopicModel, starter_model
@@ -47,9 +47,4 @@ _LAZY = {
     "decode_examples": "recordings",
     "Report": "report",
 }
-
-
-def __getattr__(name: str) -> object:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+__getattr__ = lazy_names(__name__, _LAZY)
