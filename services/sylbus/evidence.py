@@ -23,7 +23,8 @@ def set_posteriors(update: pb.Update, belief: Belief) -> None:
     posteriors, now = belief.posteriors(), belief.now()
     for field, shares in ((update.posteriors, posteriors), (update.posteriors_now, now)):
         field.clear()
-        field.update(shares)
+        for topic, share in shares.items():  # protobuf's `update` is slower
+            field[topic] = share
     update.topic = max(posteriors, key=posteriors.__getitem__)
     update.topic_now = max(now, key=now.__getitem__)
 

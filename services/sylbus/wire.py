@@ -6,6 +6,11 @@ from sylbus.transcript import Syllable, Transcript, Utterance, Word
 from sylbus.v1 import call_pb2 as pb
 
 
+def rounded(seconds: float) -> float:
+    """To the millisecond, for JSON. `round(seconds, 3)` goes through text, which is slow."""
+    return round(seconds * 1000) / 1000
+
+
 def transcript_to_proto(transcript: Transcript) -> pb.Transcript:
     message = pb.Transcript(text=transcript.text)
     for w in transcript.words:

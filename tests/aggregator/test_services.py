@@ -12,20 +12,27 @@ from sylbus import Client, metrics
 from sylbus.aggregator import chores
 from sylbus.bus import feed, keys, members
 from sylbus.bus.disk import is_rewriting
+from sylbus.bus.models import ModelStore
 from sylbus.errors import InputError, NotFoundError
-from sylbus.topics import train
+from sylbus.rpc import channels
+from sylbus.topics import starter_model, train
 from sylbus.v1 import recognizer_pb2, recognizer_pb2_grpc, scorer_pb2, scorer_pb2_grpc
 from sylbus.v1.call_pb2 import Audio, CallInfo, Transcript, Update, Utterance
 from tests.stack import Stack, until
 from tests.stand_ins.checksum import LINES, POISON_SAMPLES
 
 LOST = [(0, "I lost my debit card"), (1, "I will send you a new card")]
+PHRASES = {
+    "pizza": ["a large pizza with olives", "pepperoni pizza please", "extra cheese pizza"],
+    "taxi": ["a taxi to the airport", "send a cab", "book a taxi for noon"],
+}
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     folder, services = tmp_path_factory.mktemp("services"), ("decoder", "scorer", "aggregator")
-    with Stack(folder, services, recognizer="checksum", max_wait=60, scrub_seconds=1) as stack:
+    # Calls stay open while a test trains or compiles, however long that takes.
+    with Stack(folder, services, recognizer="checksum", call_timeout=600, scrub_seconds=1) as stack:
         stack.start("aggregator:2", SYLBUS_AGGREGATOR_PORT="0")
         yield stack
 
@@ -47,7 +54,7 @@ def final(stack, call):
 
 def face(stack, service):
     port = next(m.port for m in members.present(stack.redis) if m.service == service)
-    return grpc.insecure_channel(f"127.0.0.1:{port}")
+    return channels.channel(stack.settings, f"127.0.0.1:{port}")
 
 
 def test_two_aggregators_give_each_call_one_update_an_utterance_and_one_final(stack):
@@ -90,11 +97,7 @@ def test_a_call_that_loses_its_source_times_out(stack, client):
 
 def test_a_pushed_model_takes_new_calls_and_outlasts_a_restart(stack, client, tmp_path):
     before = stack.say("old model", LOST[:1], finish=False).call.model
-    phrases = {
-        "pizza": ["a large pizza with olives", "pepperoni pizza please", "extra cheese pizza"],
-        "taxi": ["a taxi to the airport", "send a cab", "book a taxi for noon"],
-    }
-    train(phrases).save(path := tmp_path / "mine.sylbus")
+    train(PHRASES).save(path := tmp_path / "mine.sylbus")
     pushed = json.loads(stack.run("topics", "push", path, "--json").stdout)
     try:
         assert stack.say("old model", LOST[1:]).topic == "lost_card"
@@ -107,6 +110,18 @@ def test_a_pushed_model_takes_new_calls_and_outlasts_a_restart(stack, client, tm
     assert [m.version for m in client.models() if m.active] == [before]
     with pytest.raises(NotFoundError):
         client.activate_model("nothing")
+
+
+def test_a_scorer_that_joins_leaves_the_configured_model_active(redis_stack, tmp_path):
+    models, mine = ModelStore(redis_stack.redis), train(PHRASES)
+    mine.save(path := tmp_path / "mine.sylbus")
+    redis_stack.start("scorer", SYLBUS_TOPICS=str(path))
+    redis_stack.start("scorer:2")
+    assert models.active() == mine.version
+    for name in ("scorer", "scorer:2"):
+        redis_stack.stop(name)
+    redis_stack.start("scorer")  # the system is started again, without the setting
+    assert models.active() == starter_model().version
 
 
 def test_rules_come_and_go_while_a_call_runs(stack, client):

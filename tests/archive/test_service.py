@@ -7,20 +7,25 @@ import sqlite3
 import stat
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
 
+from sylbus.archive import recorder
 from sylbus.archive.database import Database
 from sylbus.archive.recorder import Recorder
+from sylbus.archive.servicer import Archive
 from sylbus.bus import erasure, keys
+from sylbus.bus.consumer import Consumer
+from sylbus.bus.members import Meter
 from sylbus.bus.stage import Entry, publish
 from sylbus.client.records import Filter
 from sylbus.client.requests import Requests
 from sylbus.errors import InputError, LimitError, NotFoundError
 from sylbus.rpc.transfer import Transfer
-from sylbus.v1.archive_pb2 import Recording
+from sylbus.v1.archive_pb2 import CallName, Recording
 from tests.archive.made_up import updates
 from tests.stack import Stack, until
 
@@ -49,23 +54,19 @@ def queue(stack, made):
     pipe.execute()
 
 
-def settle(stack):
-    until(lambda: not stack.redis.xlen(keys.RECORDS))
-
-
 def on_disk(stack):
     files = (stack.settings.data_dir / "archive").rglob("*")
-    return b"".join(path.read_bytes() for path in files if path.is_file())
+    lasting = (path for path in files if path.name != "unwiped")  # an empty one that comes and goes
+    return b"".join(path.read_bytes() for path in lasting if path.is_file())
 
 
 def test_a_call_shows_live_and_then_final_with_its_history(stack, client):
     stack.say("shown", LOST, finish=False, metadata={"desk": "7"}, roles={0: "caller"})
-    settle(stack)
     (live,) = client.calls(Filter(live=True, metadata={"desk": "7"}))
     assert (live.call, live.latest.utterances, live.latest.final) == ("shown", 2, False)
 
     final = stack.say("shown", [(0, "the number is four one one one two two three three")])
-    record = client.call("shown")  # at once, without waiting for the archive
+    record = client.call("shown")
     assert record.latest.message == final
     assert record.topic == "lost_card"
     assert [update.heard for update in record.history[:2]] == [text for _, text in LOST]
@@ -95,7 +96,6 @@ def test_a_reused_id_is_another_call(stack, client):
     stack.say("twice", LOST)
     stack.redis.delete(keys.call("twice"))  # as five minutes later
     stack.say("twice", [(0, "what is my balance")])
-    settle(stack)
     new, old = client.calls(Filter(call="twice"))
     assert (new.topic, old.topic) == ("balance", "lost_card")
     assert len(client.call("twice", old.started_at).history) == 2
@@ -108,7 +108,6 @@ def test_a_reused_id_is_another_call(stack, client):
 def test_erasing_leaves_nothing(stack, client, finish):
     call = f"doomed-{finish}"
     stack.say(call, [(0, "my zeppelin is late")], finish=finish, metadata={"who": "Quixote"})
-    settle(stack)
     assert client.search("zeppelin")
     assert b"Quixote" in on_disk(stack)
 
@@ -142,6 +141,19 @@ def test_a_batch_in_hand_does_not_bring_an_erased_call_back(redis_stack, tmp_pat
             assert db.execute("SELECT id FROM calls").fetchall() == [("kept",)]
 
 
+def test_a_read_waits_for_earlier_updates(redis_stack, tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "PATIENCE_SECONDS", 90)
+    redis = redis_stack.redis
+    queue(redis_stack, updates("late", ["my bill"]))
+    with closing(Database(tmp_path / "own")) as database, ThreadPoolExecutor() as pool:
+        stage = Recorder(database, redis)
+        archive = Archive(database, stage, None, None)
+        reading = pool.submit(archive.GetCall, CallName(id="late"), None)
+        assert not wait([reading], 0.2).done
+        until(Consumer(redis, stage, "archive", Meter()).step)
+        assert reading.result().summary.latest.final
+
+
 def test_uploads_are_limited_and_erased_with_their_call(stack, client):
     uploads, folder = Transfer(stack.settings), stack.settings.data_dir / "archive" / "uploads"
     with pytest.raises(LimitError, match="2 MB"):
@@ -164,8 +176,10 @@ def test_updates_wait_while_the_file_is_locked(stack, client):
         queue(stack, updates("patient", ["my bill"]))
         with pytest.warns(UserWarning, match="behind"):
             assert not list(client.calls(Filter(call="patient")))
+        exported = stack.run("export", "--call", "patient")
+        assert exported.stderr == "sylbus: the archive is behind: the newest calls are missing\n"
         until(lambda: "locked" in stack.log("archive"))
-    settle(stack)
+    stack.settle()
     assert client.call("patient").latest.final
     assert not stack.redis.xlen(keys.DEAD)
 
@@ -173,7 +187,6 @@ def test_updates_wait_while_the_file_is_locked(stack, client):
 def test_the_commands(stack, tmp_path):
     labels = {"team": "cli", "note": '=HYPERLINK("x");=1+1', "phone": "+15550100"}
     stack.say("@cli", LOST, metadata=labels, roles={0: "caller"})
-    settle(stack)
 
     def run(*arguments):
         done = stack.run(*arguments, "-m", "team=cli")
@@ -206,7 +219,7 @@ def test_a_kill_loses_and_doubles_nothing_and_a_restart_tidies_up(stack, client)
     now, day = time.time(), 86_400
     queue(stack, updates("ancient", ["the aardvark"], started_at=now - 9 * day))
     queue(stack, updates("orphan", ["hello"], started_at=now, final=False))
-    settle(stack)
+    stack.settle()
     assert client.search("aardvark")
     lines = ["the marmalade is cold"] * 10
     made = [u for n in range(90) for u in updates(f"k{n}", lines, started_at=now, batch="kill")]
@@ -219,7 +232,7 @@ def test_a_kill_loses_and_doubles_nothing_and_a_restart_tidies_up(stack, client)
     writer.join()
     queue(stack, made[:300])  # as if their acknowledgement had been lost
     stack.start("archive", SYLBUS_RETENTION_DAYS="7")
-    settle(stack)
+    stack.settle()
 
     stored = list(client.export(Filter(metadata={"batch": "kill"})))
     assert [(len(r.history), r.latest.final) for r in stored] == [(10, True)] * 90

@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from sylbus import topics
-from sylbus.bus import keys
+from sylbus.bus import keys, models
 from sylbus.client.records import Filter
-from sylbus.errors import SylbusError
+from sylbus.errors import InputError, SylbusError
 from sylbus.jobs.queues import Worker, open_queue
 from sylbus.jobs.settings import JobSettings
 from sylbus.jobs.workshop import Workshop
@@ -65,11 +65,13 @@ def test_a_killed_workers_half_call_is_redone_whole(stack, client, tmp_path):
     until(lambda: [r for r in client.calls(Filter(call=call.id)) if r.latest.utterances])
 
     stack.children["scorer"].process.send_signal(signal.SIGSTOP)  # so the job cannot finish
-    assert client.ingest(path, wait=False)[0].state == "queued"
-    until(lambda: [job for job in client.jobs([f"ingest-{digest[:32]}"]) if job.state == "running"])
-    (worker,) = workers(stack)
-    worker.kill()
-    stack.children["scorer"].process.send_signal(signal.SIGCONT)
+    try:
+        assert client.ingest(path, wait=False)[0].state == "queued"
+        until(lambda: client.jobs([f"ingest-{digest[:32]}"])[0].state == "running")
+        (worker,) = workers(stack)
+        worker.kill()
+    finally:
+        stack.children["scorer"].process.send_signal(signal.SIGCONT)
     assert client.ingest(path)[0].state == "done"
     (record,) = client.export(Filter(call=call.id))
     assert [update.heard for update in record.history] == ["What is my balance?"]
@@ -117,8 +119,11 @@ def test_training_shares_recordings_among_workers(stack, client, active, tmp_pat
     for n, words in enumerate(["the roof is leaking", "rain comes through the roof"]):
         spoken(tmp_path / "roofs" / f"{n}.wav", words)
     (tmp_path / "roofs" / "written.txt").write_text("tiles fell off the roof")
+    for worker in workers(stack):  # a warm one could do it all before another starts
+        worker.kill()
     stack.start(
         "jobs:2",
+        SYLBUS_JOB_IDLE_SECONDS="600",
         SYLBUS_JOBS_PORT="0",
         SYLBUS_DATA_DIR=str(tmp_path / ".elsewhere"),
         SYLBUS_REDIS=f"unix://{stack.settings.redis_socket}",
@@ -140,6 +145,13 @@ def test_training_shares_recordings_among_workers(stack, client, active, tmp_pat
     assert not uploads(stack)
 
 
+def test_workers_never_learn_the_test_split(client):
+    texts = {"pets": PETS, "roofs": ["the roof is leaking", "tiles fell off"]}
+    examples = [topics.Example(text, topic, text) for topic in texts for text in texts[topic]]
+    held = topics.Example("held", "roofs", "rain comes through", split="test")
+    assert client.train([*examples, held]).about["examples"] == {"pets": 5, "roofs": 2}
+
+
 def test_teaching_is_measured_on_unseen_examples_and_can_be_undone(stack, client, active):
     with pytest.raises(SylbusError, match="nothing to learn"):
         client.wait(client.retrain())
@@ -158,6 +170,20 @@ def test_teaching_is_measured_on_unseen_examples_and_can_be_undone(stack, client
     client.teach("pets", [])
     client.correct("vet", None)
     assert "pets" not in client.model(client.wait(client.retrain()).model).topics
+
+
+def test_the_model_that_teaching_starts_from_is_kept(stack, client, active, monkeypatch):
+    client.teach("roofs", ["the roof is leaking", "rain comes through the roof"])
+    client.activate_model(client.wait(client.retrain()).model)
+    monkeypatch.setattr(models, "MOST_KEPT", 1)  # as after twenty retrainings
+    other = topics.train({"pets": PETS, "taxi": ["send a cab", "a taxi please"]})
+    models.ModelStore(stack.redis).put(other.to_bytes(), "newest")
+    assert {m.version for m in client.models()} == {active, client.model().version, other.version}
+
+
+def test_rescoring_live_calls_is_refused_and_not_taken_for_all(client):
+    with pytest.raises(InputError, match="in progress"):
+        client.rescore(Filter(live=True))
 
 
 def test_rescoring_gives_what_a_live_call_would_have(stack, client, active):

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from sylbus.demo import CALLS
+from sylbus.settings import Settings
 from tests.stack import Stack, free_ports, until, up
 
 TOPICS = {
@@ -32,6 +33,12 @@ def records(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
+def archived(stack):
+    """The calls, once the archive no longer warns that it is behind."""
+    until(lambda: not stack.run("calls").stderr)
+    return records(stack.run("calls", "--json"))
+
+
 def gone(processes):
     def alive(process):
         with suppress(psutil.NoSuchProcess):
@@ -48,7 +55,7 @@ def test_the_demo_calls_end_on_their_topics_and_identify_agrees(stack):
     assert len(updates) == sum(u["utterances"] + 1 for u in finals.values())
     for found in records(stack.run("identify", "--json", *files)):
         assert found["posteriors"] == pytest.approx(finals[found["call"]]["posteriors"], abs=0.01)
-    listed = {call["call"]: call["topic"] for call in records(stack.run("calls", "--json"))}
+    listed = {call["call"]: call["topic"] for call in archived(stack)}
     assert all(listed[u["call"]] == u["topic"] for u in finals.values())
 
 
@@ -63,11 +70,13 @@ def test_bench_reports_and_leaves_no_calls_behind(stack):
     assert report["utterances"] > 3 and report["delay_p95"] > 0
     assert 0.2 < report["speech_share"] < 0.95
     assert report["services"]["decoder"]["memory_mb"] > 50
-    assert not [c for c in records(stack.run("calls", "--json")) if c["call"].startswith("bench")]
+    assert not [c for c in archived(stack) if c["call"].startswith("bench")]
 
 
 def test_data_is_private_to_its_owner(stack):
-    assert [p for p in stack.settings.data_dir.rglob("*") if p.stat().st_mode & 0o077] == []
+    for path in stack.settings.data_dir.rglob("*"):
+        with suppress(FileNotFoundError):  # Redis may be rewriting its files
+            assert not path.stat().st_mode & 0o077, path
 
 
 def test_a_service_that_dies_is_restarted(stack):
@@ -120,6 +129,7 @@ def test_an_unreachable_redis_is_named_without_its_password(tmp_path, command):
         ({}, ["up", "--decoders", "0"], "SYLBUS_DECODERS"),
         ({"host": "0.0.0.0"}, ["up"], "needs a token"),
         ({}, ["status"], "cannot reach"),
+        ({}, ["status", "--server", "localhost:1"], "SYLBUS_SERVER: give only a host"),
     ],
 )
 def test_what_cannot_start_says_why(tmp_path, options, arguments, cause):
@@ -130,3 +140,17 @@ def test_an_unreachable_hub(tmp_path):
     stack = Stack(tmp_path, cache_dir=tmp_path / "cache")
     stack.env |= {"HF_ENDPOINT": f"http://127.0.0.1:{free_ports(1)[0]}", "HF_HOME": str(tmp_path)}
     assert "openai/whisper-base" in one_line(stack.run("up", "--decoders", "2"))
+
+
+@pytest.mark.parametrize(
+    ("server", "address"),
+    [("calls.example", "calls.example:1"), ("::1", "[::1]:1"), ("[::1]", "[::1]:1")],
+)
+def test_a_server_is_a_name_or_an_address(server, address):
+    assert Settings.load(server=server, jobs_port=1).address("jobs") == address
+
+
+@pytest.mark.parametrize("labels", [["queue"], ["=cards"], ["queue=cards", "queue=loans"]])
+def test_labels_that_would_be_misread_are_refused(tmp_path, labels):
+    result = Stack(tmp_path).run("calls", *(f"--metadata={label}" for label in labels))
+    assert (result.returncode, "--metadata" in result.stderr) == (2, True)

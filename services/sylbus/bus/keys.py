@@ -24,6 +24,7 @@ LEASES = "sylbus:leases"  # calls that have not ended, by when they time out
 MODELS = "sylbus:models"  # version -> file
 MODEL_INFO = "sylbus:models:info"  # version -> ModelInfo
 MODEL_CHOICE = "sylbus:models:choice"  # which is active, and why
+LINEAGE = "sylbus:models:lineage"  # a taught model's version -> JSON [its root, its examples]
 RULES = "sylbus:rules"  # id -> Rule
 RULES_REVISION = "sylbus:rules:revision"
 MEMBERS = "sylbus:members"

@@ -1,5 +1,6 @@
 """Topic models by content hash, so that workers need no shared disk."""
 
+import json
 import time
 from functools import lru_cache
 from pathlib import Path
@@ -76,6 +77,7 @@ class ModelStore:
     def _forget_old(self) -> None:
         old = {model.version for model in self.stored()[MOST_KEPT:] if not model.active}
         if old:
+            old -= {json.loads(lineage)[0] for lineage in self._redis.hvals(keys.LINEAGE)}
             pipe = self._redis.pipeline(transaction=False)
             for call in self._redis.zrange(keys.LIVE, 0, -1):
                 pipe.hget(keys.call(call.decode()), "model")

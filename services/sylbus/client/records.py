@@ -7,6 +7,7 @@ from typing import Literal
 
 from sylbus.client.update import Update
 from sylbus.v1 import archive_pb2 as pb
+from sylbus.wire import rounded
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,8 +121,14 @@ def _utterance(update: Update) -> dict[str, object]:
         "speaker": message.call.roles.get(said.channel, ""),
         **_times(said.start, said.end),
         "text": transcript.text,
-        "words": [{"text": w.text, **_times(w.start, w.end)} for w in transcript.words],
-        "syllables": [{"phones": s.phones, **_times(s.start, s.end)} for s in transcript.syllables],
+        "words": [
+            {"text": w.text, "start": rounded(w.start), "end": rounded(w.end)}
+            for w in transcript.words
+        ],
+        "syllables": [
+            {"phones": s.phones, "start": rounded(s.start), "end": rounded(s.end)}
+            for s in transcript.syllables
+        ],
         "error": said.error,
         "topic": update.topic,
         "posteriors": update.posteriors,
@@ -136,4 +143,4 @@ def _utterance(update: Update) -> dict[str, object]:
 
 
 def _times(start: float, end: float) -> dict[str, float]:
-    return {"start": round(start, 3), "end": round(end, 3)}
+    return {"start": rounded(start), "end": rounded(end)}

@@ -81,7 +81,8 @@ class Requests:
             return CallRecord.from_call(stub.GetCall(name, _TIMEOUT, self._token))
 
     def export(self, where: Filter = _ALL) -> Iterator[CallRecord]:
-        """Calls with their history, newest first."""
+        """Calls with their history, newest first. Warns as `calls` does."""
+        next(self.calls(where, limit=1), None)
         with self._archive_stub() as stub:
             yield from map(
                 CallRecord.from_call, stub.ExportCalls(where.to_proto(), None, self._token)
@@ -170,12 +171,14 @@ class Requests:
         self, examples: Sequence["Example"], options: "Options | None" = None, *, name: str = ""
     ) -> "TopicModel":
         """Trains on the workers, which share the recordings. The model is stored, not activated."""
+        from sylbus.topics.labels import learnable
+
         self.jobs([])
         request = TrainRequest(name=name, options=json.dumps(asdict(options) if options else {}))
         uploads, salt = Transfer(self.settings), secrets.token_bytes(16)
         digests: dict[Path, str] = {}
         try:
-            for e in track(examples, "Uploading"):
+            for e in track(learnable(examples), "Uploading"):
                 sent = request.examples.add(id=e.id, topic=e.topic, text=e.text, group=e.group)
                 sent.transcripts.extend(map(transcript_to_proto, e.transcripts or ()))
                 if e.audio and not e.transcripts and not (options and options.source == "text"):

@@ -20,7 +20,9 @@ class Update:
 
     @classmethod
     def from_proto(cls, message: call_pb2.Update) -> "Update":
-        posteriors = _ranked(dict(message.posteriors))
+        shares = message.posteriors
+        ranked = sorted(sorted(shares), key=shares.__getitem__, reverse=True)  # ties by name
+        posteriors = {topic: shares[topic] for topic in ranked}
         return cls(
             message.call.id, message.topic, posteriors, message.utterances, message.final, message
         )
@@ -61,7 +63,3 @@ class Update:
         if self.final:
             record["end_reason"] = message.end_reason
         return record
-
-
-def _ranked(posteriors: dict[str, float]) -> dict[str, float]:
-    return dict(sorted(posteriors.items(), key=lambda item: (-item[1], item[0])))

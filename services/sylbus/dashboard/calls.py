@@ -5,7 +5,7 @@ import time
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Query
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 from google.protobuf.empty_pb2 import Empty
 from pydantic import FiniteFloat
 
@@ -67,12 +67,13 @@ def routes(backend: Backend) -> APIRouter:
         )
 
     @api.get("/call")
-    async def get_call(name: Name) -> JSONResponse:
+    async def get_call(name: Name) -> Response:
         call = await ask(archive.GetCall, name)
 
-        def write() -> JSONResponse:
+        def write() -> Response:
             moments = [views.moment(update) for update in call.history]
-            return JSONResponse({**views.archived(call.summary), "moments": moments})
+            content = views.dumps({**views.archived(call.summary), "moments": moments})
+            return Response(content, media_type="application/json")
 
         return await asyncio.to_thread(write)  # a long call must not hold up the live updates
 

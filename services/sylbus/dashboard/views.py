@@ -1,6 +1,5 @@
 """Records as the JSON that the API and the event stream carry."""
 
-import json
 import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
@@ -8,13 +7,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from google.protobuf.message import Message
+from pydantic_core import to_json
 
 from sylbus.v1.archive_pb2 import CallSummary
 from sylbus.v1.call_pb2 import Alert, CallInfo, Phrase, Transcript, Update, Utterance
+from sylbus.wire import rounded
 
 Json = dict[str, Any]
 
-dumps = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+
+def dumps(value: Json) -> str:
+    return to_json(value).decode()
 
 
 def plain(value: Any) -> Any:
@@ -86,30 +89,31 @@ def utterance(said: Utterance) -> Json:
         **_span(said.start, said.end),
         "text": heard.text,
         "words": written_words(heard),
-        "syllables": [(s.phones, round(s.start, 3), round(s.end, 3)) for s in heard.syllables],
+        "syllables": [(s.phones, rounded(s.start), rounded(s.end)) for s in heard.syllables],
         "error": said.error,
     }
 
 
 def written_words(heard: Transcript) -> list[tuple[str, float, float]]:
     """Each word as written ("$20,"), with the times of what was spoken ("twenty dollars")."""
-    spoken = [word.text for word in heard.words]
+    words = [(word.text, rounded(word.start), rounded(word.end)) for word in heard.words]
+    spoken = [text for text, _, _ in words]
     written = heard.text.split() or spoken
     if not spoken:
         return [(token, 0.0, 0.0) for token in written]
     bare = [token.lower().strip('.,?!;:"()…') for token in written]
-    same = [("equal", 0, len(bare), 0, len(bare))]  # the usual case, and far quicker
-    steps = same if bare == spoken else SequenceMatcher(None, bare, spoken, False).get_opcodes()
+    if bare == spoken:  # the usual case, and far quicker
+        return [(token, start, end) for token, (_, start, end) in zip(written, words, strict=True)]
     timed = []
-    for kind, i, j, first, stop in steps:
+    for kind, i, j, first, stop in SequenceMatcher(None, bare, spoken, False).get_opcodes():
         for offset, token in enumerate(written[i:j]):
             if kind == "equal":
-                start, end = heard.words[first + offset].start, heard.words[first + offset].end
+                _, start, end = words[first + offset]
             elif kind == "replace":
-                start, end = heard.words[first].start, heard.words[stop - 1].end
+                start, end = words[first][1], words[stop - 1][2]
             else:  # written but not spoken, such as a dash
-                start = end = heard.words[first - 1].end if first else heard.words[0].start
-            timed.append((token, round(start, 3), round(end, 3)))
+                start = end = words[first - 1][2] if first else words[0][1]
+            timed.append((token, start, end))
     return timed
 
 
@@ -127,11 +131,11 @@ def _alert(alert: Alert) -> Json:
 
 
 def _span(start: float, end: float) -> Json:
-    return {"start": round(start, 3), "end": round(end, 3)}
+    return {"start": rounded(start), "end": rounded(end)}
 
 
 def _rounded(posteriors: Mapping[str, float]) -> dict[str, float]:
-    return {topic: round(posteriors[topic], 4) for topic in sorted(posteriors)}
+    return {topic: round(posteriors[topic] * 1e4) / 1e4 for topic in sorted(posteriors)}
 
 
 def _link(url: str) -> str:

@@ -26,10 +26,13 @@ def rescore(shop: Workshop, request_hex: str) -> None:
     with connected(shop.settings, "archive", ArchiveStub) as archive:
         total = archive.ListCalls(ListCallsRequest(filter=wanted, limit=1), metadata=token).total
         shop.report(model=model.version, done=0, total=total)
-        done = 0
-        for batch in _scored(archive.ExportCalls(wanted, metadata=token), model):
-            archive.ReplaceScores(ScoredCalls(calls=batch), metadata=token)
+        done, batches = 0, _scored(archive.ExportCalls(wanted, metadata=token), model)
+        batch = next(batches, None)
+        while batch:
+            storing = archive.ReplaceScores.future(ScoredCalls(calls=batch), metadata=token)
             done += len(batch)
+            batch = next(batches, None)  # scored while the archive writes
+            storing.result()
             shop.report(done=done, total=max(done, total))
 
 
@@ -57,5 +60,6 @@ def _score(call: Call, model: TopicModel) -> None:
             belief.add(said.channel, said.start, said.end, evidence)
             add_phrases(update, evidence, transcript)
         set_posteriors(update, belief)
+        update.ClearField("utterance")  # the archive has it
     set_posteriors(call.summary.latest, belief)
     call.summary.latest.call.model = model.version

@@ -33,6 +33,8 @@ class Jobs:
         return queues.submit(self._queue, f"ingest-{digest[:32]}", "ingest.ingest", digest)
 
     def Rescore(self, request: pb.RescoreRequest, context: Context) -> pb.Job:
+        if request.filter.live:
+            raise InputError("a call in progress keeps its model; only ended ones are scored again")
         models = ModelStore(self._redis)
         request.model = request.model or models.active()
         models.content(request.model)  # or NotFoundError

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 from google.protobuf.empty_pb2 import Empty
 
+from sylbus.bus import keys
 from sylbus.errors import InputError
 from sylbus.jobs.workshop import Workshop, task
 from sylbus.phonetics import Lexicon
@@ -22,7 +23,6 @@ from sylbus.v1.archive_pb2 import CallFilter
 from sylbus.v1.archive_pb2_grpc import ArchiveStub
 from sylbus.wire import transcript_from_proto
 
-_LINEAGE = "sylbus:jobs:lineage"  # version -> [root's version, fingerprints]
 _FOLDS = 5
 
 
@@ -33,7 +33,7 @@ def retrain(shop: Workshop) -> None:
         raise InputError("nothing to learn yet: correct a call's topic, or add a topic's phrases")
     stored = {model.version: model.name for model in shop.models.stored()}
     old = shop.models.load(shop.models.active())
-    root, learned = json.loads(shop.redis.hget(_LINEAGE, old.version) or '["", []]')
+    root, learned = json.loads(shop.redis.hget(keys.LINEAGE, old.version) or '["", []]')
     root = root if root in stored else old.version
     trainer = Trainer(examples, Options(), shop.models.load(root), shop.lexicon)
 
@@ -48,11 +48,11 @@ def retrain(shop: Workshop) -> None:
 
     new = trainer.fit()
     lineage = json.dumps([root, [_fingerprint(example) for example in examples]])
-    shop.redis.hset(_LINEAGE, new.version, lineage)
+    shop.redis.hset(keys.LINEAGE, new.version, lineage)
     name = f"{stored[root]}, taught {len(examples)} example{'s' * (len(examples) > 1)}"
     shop.models.put(new.to_bytes(), name)
-    if gone := {v.decode() for v in shop.redis.hkeys(_LINEAGE)} - {*stored, new.version}:
-        shop.redis.hdel(_LINEAGE, *gone)
+    if gone := {v.decode() for v in shop.redis.hkeys(keys.LINEAGE)} - {*stored, new.version}:
+        shop.redis.hdel(keys.LINEAGE, *gone)
     if folds:
         comparison = {
             "old_model": old.version,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sylbus.bus import keys
+from sylbus.bus import keys, members
 from sylbus.bus.models import ModelStore
 from sylbus.bus.stage import Entry, Outcome, UtteranceStage, publish
 from sylbus.evidence import evidence_to_proto
@@ -53,7 +53,10 @@ class Servicer(scorer_pb2_grpc.ScorerServicer):
 
 async def start(shell: Shell) -> None:
     models = ModelStore(shell.redis)
-    models.offer(shell.settings.topics)
+    # One that joins a running system with no model of its own must not bring back the starter.
+    joining = any(member.service == "scorer" for member in members.present(shell.redis))
+    if shell.settings.topics or not (joining and models.active()):
+        models.offer(shell.settings.topics)
 
     def keep_ready() -> None:
         if not models.active():  # Redis came back empty
