@@ -73,14 +73,14 @@ def tab(browser: Browser, stack: Stack, script: str) -> Page:
     return page
 
 
-def open_pages(browser: Browser, stack: Stack, rounds: int) -> None:
+def open_pages(browser: Browser, stack: Stack, paths: list[str], rounds: int) -> None:
     def opening(page: Page, path: str) -> float:
         page.wait_for_timeout(700)  # for the new window, or the visit before, to settle
         page.goto(path, wait_until="commit")
         return float(page.evaluate("opened"))
 
     print(f"{'page':38}{'first visit':>12}{'again':>8}  (ms, median of {rounds})")
-    for path in PAGES:
+    for path in paths:
         times = []
         for _ in range(rounds):
             page = tab(browser, stack, _TIME_OPENING)  # with an empty cache
@@ -162,6 +162,7 @@ def main() -> None:
     parser.add_argument("--browsers", type=int, default=1, help="viewers that are Chromium tabs")
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=PAGES, default=list(PAGES), metavar="PAGE")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the archive")
     options = parser.parse_args()
 
@@ -180,7 +181,7 @@ def main() -> None:
                 until(lambda: psutil.cpu_percent(1) < 15)  # the archive has loaded its index
                 print(f"With no viewer: {usage(stack, options.seconds / 3)}")
                 with talking(stack, options.calls) if options.calls else ExitStack():
-                    open_pages(browser, stack, options.rounds)
+                    open_pages(browser, stack, options.only, options.rounds)
                 return
             with talking(stack, options.calls):
                 print(f"{options.calls} calls, {options.viewers} viewers")

@@ -102,9 +102,27 @@ def test_a_call_looks_alike_live_and_past(page, stack):
     expect(page.get_by_role("alert")).to_contain_text("story")
 
 
+def test_a_call_that_ends_while_its_page_loads_is_shown_as_ended(page, stack):
+    stack.say("brief", [(0, LOST)], finish=False)
+    held = []
+    for path in ("**/main.js", "**/pages/call.js"):
+        page.route(path, lambda route: held.append(route))
+    with page.expect_response("**/api/call?*"):
+        page.goto("/call?id=brief", wait_until="commit")
+    stack.say("brief", [])
+    until(lambda: page.wait_for_timeout(10) or len(held) == 2)
+    main, call = sorted(held, key=lambda route: "pages" in route.request.url)
+    main.continue_()
+    expect(page.locator("#health")).to_have_text("Connected")
+    call.continue_()
+    expect(page.locator(".pill")).to_have_text("Ended")
+
+
 def test_a_link_into_a_long_call_shows_that_moment(page, stack, api):
     stack.say("long", [(n % 2, "Well, let me see. " * (1 + n % 7)) for n in range(220)])
     moment = api.get("/api/call?id=long").json()["moments"][170]
+    page.goto("/call?id=long")
+    expect(page.locator(".turn")).to_have_count(220)
     page.goto(f"/call?id=long&t={moment['start']}")
     expect(page.locator(".turn").nth(170)).to_contain_class("current")
     expect(page.locator(".turn.current")).to_be_in_viewport(ratio=0.9)

@@ -2,6 +2,7 @@
 
 import time
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import Body, FastAPI, Request, Response, WebSocket
 from fastapi.exceptions import RequestValidationError
@@ -20,8 +21,6 @@ from sylbus.settings import Settings
 
 MOST_BODY_BYTES = 4 * 2**20
 
-# The slowest part of the first page, which a browser can ask for before its scripts have come.
-_EARLY_MIX = {"link": "</api/mix>; rel=preload; as=fetch; crossorigin"}
 _STATUSES: dict[type[Exception], int] = {
     errors.InputError: 400,
     errors.NotFoundError: 404,
@@ -40,6 +39,18 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
     return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 502))
+
+
+def _early(request: Request) -> dict[str, str]:
+    """A page's slowest data, which a browser can ask for before its scripts have come."""
+    path, query, wanted = request.scope["path"], request.query_params, []
+    if path == "/":
+        wanted = ["facets"] if query else ["mix", "calls?live=false&limit=6", "facets"]
+    elif path == "/call":
+        name = {part: query[part] for part in ("id", "started_at") if query.get(part)}
+        wanted = [f"call?{urlencode(name)}"]
+    links = ", ".join(f"</api/{one}>; rel=preload; as=fetch; crossorigin" for one in wanted)
+    return {"link": links} if links else {}
 
 
 def create(settings: Settings, backend: Backend, hub: Hub) -> ASGIApp:
@@ -65,8 +76,7 @@ def create(settings: Settings, backend: Backend, hub: Hub) -> ASGIApp:
         frame = frames[request.scope["path"]]
         if not guard.admitted(settings, request):
             return HTMLResponse(frame, 401, {"www-authenticate": "Bearer"})
-        is_home = request.scope["path"] == "/" and not request.query_params
-        return HTMLResponse(frame, headers=_EARLY_MIX if is_home else None)
+        return HTMLResponse(frame, headers=_early(request))
 
     for path in PAGES:
         app.add_route(path, page, include_in_schema=False)

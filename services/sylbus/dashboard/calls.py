@@ -71,7 +71,7 @@ def routes(backend: Backend) -> APIRouter:
         call = await ask(archive.GetCall, name)
 
         def write() -> Response:
-            moments = [views.moment(update) for update in call.history]
+            moments = map(views.moment, call.history)  # a list would keep the collector busy
             content = views.dumps({**views.archived(call.summary), "moments": moments})
             return Response(content, media_type="application/json")
 

@@ -10,6 +10,7 @@ import * as stream from "../stream.js";
 import { alertTitle, callChip, confidence, leading } from "../topics.js";
 
 const LISTED = 6;
+const LOADING = "Loading…";
 
 /** A short list that holds still while the user is on it. */
 function feed(items, key, line, nothing) {
@@ -50,7 +51,8 @@ export default function live(main, page) {
   const table = board(passes, signal);
   const mix = bars(number, (topic) => filter.set("topic", topic === filter.topic ? "" : topic));
   const history = day(() => filter.request(), signal);
-  let unknown = "Loading…"; // why an empty list may not be the truth
+  let unknown = LOADING; // why an empty list may not be the truth
+  let early = []; // the archive's latest results, shown while the stream is still connecting
   const none = (words) => unknown || `${words}${filter.active ? " pass these filters" : " yet"}.`;
   const alerts = feed(
     () => stream.recent.alerts.filter(({ call }) => passes(call)),
@@ -59,7 +61,7 @@ export default function live(main, page) {
     () => none("No alerts"),
   );
   const ended = feed(
-    () => stream.recent.ended.filter(passes),
+    () => (stream.recent.ended.length ? stream.recent.ended : early).filter(passes),
     callKey,
     endedLine,
     () => none("No ended calls"),
@@ -145,13 +147,16 @@ export default function live(main, page) {
     if (afresh || chartIsOld) history.refresh();
     chartIsOld = stream.link.problem !== null;
     if (stream.link.problem === "") {
-      unknown = "Loading…";
+      unknown = LOADING;
       recall()
         .then(
           () => (unknown = ""),
           () => (unknown = "Earlier ones are unknown: the archive did not answer."),
         )
-        .then(summarize);
+        .then(() => {
+          early = [];
+          summarize();
+        });
     }
     const calls = [...stream.live.values()];
     filter.offer(calls);
@@ -159,10 +164,12 @@ export default function live(main, page) {
     summarize();
   }
 
+  async function latest(more) {
+    return (await get("calls", { ...filter.request(), ...more, limit: LISTED })).calls;
+  }
+
   /** The results and alerts from before this tab was connected. */
   async function recall() {
-    const latest = async (more) =>
-      (await get("calls", { ...filter.request(), ...more, limit: LISTED })).calls;
     stream.addEnded(await latest({ live: false }));
     summarize();
     for (const alerted of await latest({ alerted: true })) {
@@ -193,5 +200,13 @@ export default function live(main, page) {
     finals = false;
   });
   every(30, signal, history.refresh);
+  // First, so that it takes the preloaded answer: `recall` needs one from after the snapshot.
+  latest({ live: false }).then(
+    (calls) => {
+      if (unknown === LOADING) early = calls.sort((a, b) => b.published_at - a.published_at);
+      summarize();
+    },
+    () => {}, // `recall` reports an outage
+  );
   refresh(true);
 }

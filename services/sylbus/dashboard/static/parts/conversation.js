@@ -142,6 +142,8 @@ export function conversation(name, signal, { onchange = () => {}, onfail = () =>
         );
       }
       retry = null;
+      // A preloaded answer may be from before an end that the stream did not tell.
+      if (!call.final && stream.link.problem === "" && !stream.live.has(name.id)) fetchSoon(1000);
       if (moments.size >= call.utterances) return;
       if (!moments.size) fill(note, empty("The archive does not have its words yet."));
       fetchSoon(2000);

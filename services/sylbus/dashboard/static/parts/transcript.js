@@ -1,7 +1,10 @@
 // Both speakers' words, with the phrases that moved the topic and the alerts marked.
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import { callLink, clock, speaker } from "../format.js";
 import { alertTitle, tint, title } from "../topics.js";
+
+const [FIRST_SLICE, SLICE] = [30, 200];
+const afterPaint = (work) => requestAnimationFrame(() => setTimeout(work));
 
 /** Tokens are [text, start, end]. A run of them under the same mark becomes one element. */
 function marked(tokens, marks, separator) {
@@ -79,21 +82,28 @@ function turn(call, moment, hit) {
 export function transcript() {
   const element = h("ol.transcript", { tabindex: 0, "aria-label": "Transcript" });
   let withSyllables = false;
+  const waiting = []; // a long call shows its start at once, and the rest a slice at a time
+
+  function build(count) {
+    const slice = waiting.splice(0, count);
+    const isLive = slice.some(({ call }) => !call.final);
+    const atEnd = isLive && element.scrollHeight - element.scrollTop - element.clientHeight < 60;
+    for (const { call, moment, hit } of slice) {
+      const added = turn(call, moment, hit);
+      if (withSyllables) added.addSyllables();
+      let before = element.lastChild; // the two speakers' utterances arrive out of step
+      while (before && before.moment.start > moment.start) before = before.previousSibling;
+      before ? before.after(added) : element.prepend(added);
+    }
+    if (atEnd) element.scrollTop = element.scrollHeight;
+    if (waiting.length) afterPaint(() => build(SLICE));
+  }
 
   return {
     element,
-    clear: () => fill(element),
     add(call, moments, hit) {
-      const atEnd =
-        !call.final && element.scrollHeight - element.scrollTop - element.clientHeight < 60;
-      for (const moment of moments) {
-        const added = turn(call, moment, hit);
-        if (withSyllables) added.addSyllables();
-        let before = element.lastChild; // the two speakers' utterances arrive out of step
-        while (before && before.moment.start > moment.start) before = before.previousSibling;
-        before ? before.after(added) : element.prepend(added);
-      }
-      if (atEnd) element.scrollTop = element.scrollHeight;
+      for (const moment of moments) waiting.push({ call, moment, hit });
+      build(call.final ? FIRST_SLICE : Infinity); // a live one is read at its end
     },
     showSyllables(on) {
       withSyllables = on;
@@ -102,6 +112,7 @@ export function transcript() {
     },
     /** Scrolls to an utterance and points it out. */
     reveal(moment) {
+      build(Infinity);
       const found = [...element.children].find(
         (child) => child.moment.revision === moment.revision,
       );
@@ -112,7 +123,7 @@ export function transcript() {
         found.scrollIntoView({ block: "nearest" });
       };
       scroll();
-      requestAnimationFrame(() => setTimeout(scroll)); // once its neighbours have their true sizes
+      afterPaint(scroll); // once its neighbours have their true sizes
     },
   };
 }
