@@ -45,3 +45,10 @@ def test_mistakes_lose_nothing(tmp_path, text):
     with pytest.raises(InputError, match="not an n-gram model"):
         run("perplexity", text, text)
     assert text.read_text().startswith("I lost")
+
+
+def test_texts_beside_a_subfolder_are_read_too(tmp_path, text):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "more.txt").write_text("one more")
+    trained = run("train", tmp_path, "-o", tmp_path / "m.arpa", "--unit", "words", "--json")
+    assert json.loads(trained)["tokens"] == 9

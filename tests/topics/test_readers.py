@@ -123,3 +123,11 @@ def test_text_becomes_utterances_in_order_and_loses_no_word():
     utterances = list(text_transcripts("first line\n\n" + "word " * 150))
     assert [len(utterance.words) for utterance in utterances] == [2, 60, 60, 30]
     assert utterances[0].syllables[-1].end == utterances[1].syllables[0].start
+
+
+def test_a_transcript_joins_its_recording_in_any_letter_case(tmp_path):
+    (tmp_path / "billing").mkdir()
+    (tmp_path / "billing" / "CALL.WAV").write_bytes(b"")
+    (tmp_path / "billing" / "call.TXT").write_text("my bill")
+    (example,) = read_examples(tmp_path)
+    assert (example.text, example.audio.name) == ("my bill", "CALL.WAV")

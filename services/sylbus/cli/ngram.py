@@ -103,7 +103,8 @@ def _sentences(
     sounds = load_lexicon(lexicon, language)
     lines: list[str] = []
     for path in paths:
-        texts = [example.text for example in read_examples(path) if example.text is not None]
+        examples = read_examples(path, loose_texts=True)
+        texts = [example.text for example in examples if example.text is not None]
         if not texts:
             raise InputError(f"{path} has no text: give .txt files, or a manifest with `text`")
         lines += (line for text in texts for line in text.splitlines())

@@ -57,7 +57,7 @@ def train(
 
     settings, options = Settings.load(recognizer=recognizer), topics.Options(**choices)
     start = _model(base)
-    everything = _read(inputs)
+    everything = _read(inputs, start)
     _check_output(output, inputs, everything)
     examples = learnable(everything)
     topic_columns(examples, start)  # so that a mistake shows before any recording is decoded
@@ -110,7 +110,7 @@ def evaluate(
             "--topics tests a finished model, so it takes no folds or training options"
         )
     given, start = _model(model), _model(base)
-    examples = _read(inputs)
+    examples = _read(inputs, given or start)
     if page:
         _check_output(page, inputs, examples)
     lexicon = load_lexicon(settings.lexicon, settings.language)
@@ -164,10 +164,19 @@ def _model(name: str | None) -> "TopicModel | None":
     return TopicModel.load(STARTER_PATH if name == _STARTER and not Path(name).is_file() else name)
 
 
-def _read(inputs: tuple[Path, ...]) -> list["Example"]:
-    from sylbus.topics import read_examples
+def _read(inputs: tuple[Path, ...], model: "TopicModel | None") -> list["Example"]:
+    from dataclasses import replace
 
-    return [example for path in inputs for example in read_examples(path)]
+    from sylbus.topics import read_examples
+    from sylbus.topics.labels import as_examples
+
+    # An id is unique only in its own input: two folders may each hold billing/1.txt.
+    examples = [
+        replace(example, id=str(path / example.id)) if len(inputs) > 1 else example
+        for path in inputs
+        for example in read_examples(path)
+    ]
+    return as_examples(examples, model)
 
 
 def _check_output(output: Path, inputs: tuple[Path, ...], examples: list["Example"]) -> None:
@@ -175,7 +184,7 @@ def _check_output(output: Path, inputs: tuple[Path, ...], examples: list["Exampl
         raise InputError(f"cannot write {output}: there is no folder {output.parent}")
     if output.exists():
         sources = {*inputs, *(example.audio for example in examples if example.audio)}
-        sources |= {path / e.id for path in inputs if path.is_dir() for e in examples}
+        sources |= {Path(e.id) if len(inputs) > 1 else inputs[0] / e.id for e in examples}
         if output.resolve() in {path.resolve() for path in sources}:
             raise InputError(f"{output} is one of the examples; write to another name")
 

@@ -29,7 +29,7 @@ def evaluate(
     lexicon: Lexicon | None = None,
 ) -> Report:
     """On the examples' own test split if they have one and `folds` is not given; else 5 folds."""
-    examples = as_examples(examples)
+    examples = as_examples(examples, base)
     if folds is None and (tested := held_back(examples)):
         model = train(examples, options, base=base, lexicon=lexicon)
         return replace(evaluate_model(model, tested, lexicon=lexicon), method="the given split")
@@ -50,7 +50,7 @@ def evaluate_model(
     model: TopicModel, examples: Examples, *, lexicon: Lexicon | None = None
 ) -> Report:
     """For an example of a topic that the model lacks, the right answer is `other`."""
-    examples = as_examples(examples)
+    examples = as_examples(examples, model)
     if not examples:
         raise InputError("there are no examples to test on")
     outcomes = [follow(model, example, lexicon) for example in track(examples, "Scoring")]
@@ -61,7 +61,7 @@ def evaluate_model(
 
 def compare(model: TopicModel, examples: Examples, folds: int = 5) -> tuple[Report, Report]:
     """How the model does on the examples, and how it does once taught by others of them."""
-    examples = as_examples(examples)
+    examples = as_examples(examples, model)
     before = [follow(model, example) for example in examples]
     after = evaluate(examples, folds=folds, base=model)
     return Report(before, f"model {model.version}", strict=True), replace(after, strict=True)

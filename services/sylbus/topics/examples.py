@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from sylbus.errors import InputError
 from sylbus.transcript import Transcript
@@ -39,6 +40,12 @@ class Example:
         if self.text is None:
             raise InputError(f"example {self.id} has no text and no decoded audio")
         return text_transcripts(self.text, lexicon)
+
+
+def first_spelling(topic: str, seen: dict[str, str]) -> str:
+    """So that "Lost card", "lost_card" and "lost card." are one topic."""
+    topic = " ".join(normalize("NFKC", topic).split())
+    return seen.setdefault(re.sub("[_-]", " ", topic.casefold().rstrip(".")), topic)
 
 
 def text_transcripts(text: str, lexicon: "Lexicon | None" = None) -> Iterator[Transcript]:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from sylbus.errors import InputError, LimitError
-from sylbus.topics.examples import OTHER, Example
+from sylbus.topics.examples import OTHER, Example, first_spelling
 from sylbus.topics.model import TopicModel
 from sylbus.topics.storage import MAX_NAME, MAX_TOPICS, is_topic_name
 
@@ -13,9 +14,18 @@ Examples = Sequence[Example] | Mapping[str, Sequence[str]]
 _TESTED = ("test", "eval", "dev", "val", "valid", "validation")  # the first that the data has
 
 
-def as_examples(examples: Examples) -> Sequence[Example]:
-    if not isinstance(examples, Mapping):
-        return examples
+def as_examples(examples: Examples, model: TopicModel | None = None) -> list[Example]:
+    """With each topic spelled one way: the model's, if it has the topic."""
+    listed = _listed(examples) if isinstance(examples, Mapping) else examples
+    known = model.topics if model else ()
+    seen: dict[str, str] = {}
+    names = dict.fromkeys([*known, *(e.topic for e in listed if e.topic)])
+    spelled = {name: first_spelling(name, seen) for name in names if is_topic_name(name)}
+    changed = {name: new for name, new in spelled.items() if name != new and name not in known}
+    return [replace(e, topic=changed[e.topic]) if e.topic in changed else e for e in listed]
+
+
+def _listed(examples: Mapping[str, Sequence[str]]) -> list[Example]:
     if any(isinstance(texts, str) for texts in examples.values()):
         raise InputError("give each topic a list of phrases, not one string")
     return [

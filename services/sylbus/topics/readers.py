@@ -10,10 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from unicodedata import normalize
 
 from sylbus.errors import InputError, LimitError
-from sylbus.topics.examples import Example
+from sylbus.topics.examples import Example, first_spelling
 
 MAX_TEXT_BYTES = 512 << 20  # of one file, unpacked
 
@@ -34,12 +33,15 @@ _CONTENT = {"text", "audio", *_ALIASES["text"], *_ALIASES["audio"]}
 _Rows = Iterator[tuple[int, Mapping[str, object]]]  # each with its line number
 
 
-def read_examples(path: str | Path) -> list[Example]:
-    """Every example at `path`. A file that is none of the text formats is taken for a recording."""
+def read_examples(path: str | Path, *, loose_texts: bool = False) -> list[Example]:
+    """Every example at `path`. A file that is none of the text formats is taken for a recording.
+
+    `loose_texts` also reads the .txt files that lie beside a folder's folders.
+    """
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    examples = list(_folder(path) if path.is_dir() else _file(path))
+    examples = list(_folder(path, loose_texts) if path.is_dir() else _file(path))
     if not examples:
         raise InputError(f"{path} holds no examples")
     seen: set[str] = set()
@@ -75,14 +77,15 @@ def _whole(path: Path, name: str, topic: str | None = None) -> Example:
     return Example(name, topic, audio=path)
 
 
-def _folder(root: Path) -> Iterator[Example]:
+def _folder(root: Path, loose_texts: bool) -> Iterator[Example]:
     """A file is one example, and the first folder that it lies in names its topic."""
     found = (
         path.relative_to(root) for path in sorted(root.glob("*/**/*")) + sorted(root.glob("*"))
     )
     files = [file for file in found if not _is_clutter(file) and (root / file).is_file()]
     # Files beside the topics' folders are not examples: they may be a README, or a model.
-    files = [file for file in files if len(file.parts) > 1] or files
+    if any(len(file.parts) > 1 for file in files):
+        files = [f for f in files if len(f.parts) > 1 or (loose_texts and _suffix(f) == ".txt")]
     examples = {}
     for file in files:
         if _suffix(file) in _JSON | _TABLE | _YAML:
@@ -92,8 +95,9 @@ def _folder(root: Path) -> Iterator[Example]:
             )
         topic = file.parts[0] if len(file.parts) > 1 else None
         examples[file] = _whole(root / file, file.as_posix(), topic)
+    transcripts = {(f.parent, f.stem.lower()): f for f in files if f.suffix.lower() == ".txt"}
     for file in files:  # a recording and the transcript named after it are one example
-        transcript = file.with_suffix(".txt")
+        transcript = transcripts.get((file.parent, file.stem.lower()))
         if file in examples and examples[file].audio and transcript in examples:
             examples[file] = replace(examples[file], text=examples.pop(transcript).text)
     yield from examples.values()
@@ -209,7 +213,7 @@ def _example(path: Path, line: int, row: Mapping[str, object], topics: dict[str,
         raise InputError(f"{where}: `end` must come after `start`")
     return Example(
         field("id") or f"{Path(audio).stem if audio else path.name.split('.')[0]}-{line}",
-        topic and _first_spelling(topic, topics),
+        topic and first_spelling(topic, topics),
         text,
         path.parent / audio if audio else None,
         None if channel is None else int(channel),
@@ -218,12 +222,6 @@ def _example(path: Path, line: int, row: Mapping[str, object], topics: dict[str,
         field("group") or audio,  # the parts of one recording stay in one fold
         split and split.lower(),
     )
-
-
-def _first_spelling(topic: str, seen: dict[str, str]) -> str:
-    """So that "Billing", "billing" and "billing." are one topic."""
-    topic = " ".join(normalize("NFKC", topic).split())
-    return seen.setdefault(topic.casefold().rstrip("."), topic)
 
 
 def _yaml(path: Path) -> Iterator[Example]:
@@ -252,7 +250,7 @@ def _yaml(path: Path) -> Iterator[Example]:
         if id(phrases) in lists:
             raise InputError(f"{where}: topic {name.value!r} repeats another topic's list")
         lists.add(id(phrases))
-        topic = _first_spelling(name.value, spellings)
+        topic = first_spelling(name.value, spellings)
         texts = []
         for phrase in phrases.value:
             if not isinstance(phrase, yaml.ScalarNode):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
-from sylbus.audio import Clip, cut_file
+from sylbus.audio import Clip, cut_file, read_file
 from sylbus.errors import InputError
 from sylbus.pipeline import decode_clips
 from sylbus.progress import track
@@ -17,9 +17,13 @@ from sylbus.transcript import Transcript
 def decode_examples(examples: Sequence[Example], recognizer: Recognizer) -> list[Example]:
     """The same examples, with `transcripts` for each that has audio and lacks them."""
     waiting = {at: e.audio for at, e in enumerate(examples) if e.audio and e.transcripts is None}
+    channels = cache(_channels)
     for at, path in waiting.items():  # before an hour is spent on the others
+        name, channel = examples[at].id, examples[at].channel
         if not path.is_file():
-            raise InputError(f"example {examples[at].id}: no recording at {path}")
+            raise InputError(f"example {name}: no recording at {path}")
+        if channel and channel >= channels(path):
+            raise InputError(f"example {name}: {path} has no channel {channel}; they count from 0")
     heard: dict[int, list[Transcript]] = {at: [] for at in waiting}
     for at, clip, transcript in decode_clips(recognizer, _clips(examples, waiting)):
         if isinstance(transcript, Exception):
@@ -28,6 +32,10 @@ def decode_examples(examples: Sequence[Example], recognizer: Recognizer) -> list
     return [
         replace(e, transcripts=heard[at]) if at in heard else e for at, e in enumerate(examples)
     ]
+
+
+def _channels(path: Path) -> int:
+    return next((len(block.samples) for block in read_file(path)), 0)
 
 
 def _clips(examples: Sequence[Example], waiting: dict[int, Path]) -> Iterator[tuple[int, Clip]]:

@@ -43,7 +43,8 @@ def train(
     Examples whose `split` is for testing are left out. `background` is more speech that belongs
     to no topic and should move no posterior.
     """
-    return Trainer(learnable(as_examples(examples)), options, base, lexicon, background).fit()
+    examples = learnable(as_examples(examples, base))
+    return Trainer(examples, options, base, lexicon, background).fit()
 
 
 def assign_folds(labels: Indexes, groups: Indexes, folds: int) -> Indexes:
@@ -68,6 +69,8 @@ class Trainer:
         self._options = options = options or Options()
         if base and (base.header.scorer, options.scorer) != ("linear", "linear"):
             raise InputError("only the linear scorer can continue from a model")
+        if base and options.unit != "both" and options.grams(False) != base.header.grams:
+            raise InputError("a model that is added to keeps its n-grams; give no unit or order")
         self._base = base
         self._columns = topic_columns(examples, base)
         column = {topic: at for at, topic in enumerate(self._columns)}
