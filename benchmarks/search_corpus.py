@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +21,11 @@ _CHUNK = 20_000  # lines
 class Corpus:
     """The sources' lines, repeated as often as needed with fresh errors each time."""
 
-    def __init__(self, data: Path, cache: Path, sources: Sequence[str] = SOURCES) -> None:
-        path = cache / f"{'+'.join(Path(source).name for source in sources)}.npz"
+    def __init__(self, data: Path, cache: Path) -> None:
+        path = cache / f"{'+'.join(Path(source).name for source in SOURCES)}.npz"
         if not path.exists():
             cache.mkdir(parents=True, exist_ok=True)
-            np.savez(path, **_read(data, sources))
+            np.savez(path, **_read(data))
         stored = np.load(path)
         self.vocabulary: list[str] = stored["vocabulary"].tolist()  # "" starts a line
         self.tokens = stored["tokens"]
@@ -92,9 +92,9 @@ def _confuse(
     return np.where(random.random(len(said)) < rate, heard, said)
 
 
-def _read(data: Path, sources: Sequence[str]) -> dict[str, np.ndarray]:
+def _read(data: Path) -> dict[str, np.ndarray]:
     ids, tokens = {"": 0}, []
-    for source in sources:
+    for source in SOURCES:
         with gzip.open(data / f"{source}.jsonl.gz", "rt") as file:
             for line in (line for row in file for line in json.loads(row)["text"].splitlines()):
                 if words := spoken_words(line):

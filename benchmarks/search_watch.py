@@ -2,9 +2,11 @@
 
 import random
 import time
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from benchmarks.search_corpus import Corpus
 from benchmarks.search_speech import Decoded, arguments, development, is_content
@@ -14,13 +16,13 @@ from sylbus.search.columns import COLUMN
 from sylbus.search.spotter import Spotter
 
 
-def phrases_in(documents: Iterable[Decoded]) -> list[str]:
-    """Up to three words, of three syllables or more, that start and end with a content word."""
+def phrases_in(documents: Iterable[Decoded], longest: int = 3) -> list[str]:
+    """Runs of words, of three syllables or more, that start and end with a content word."""
     runs = {
         " ".join(words)
         for document in documents
         for first in range(len(document.said))
-        for words in (document.said[first : first + count] for count in (1, 2, 3))
+        for words in (document.said[first : first + 1 + more] for more in range(longest))
         if is_content(words[0]) and is_content(words[-1])
     }
     return sorted(run for run in runs if len(load_lexicon().text_syllables(run)) >= 3)
@@ -28,6 +30,33 @@ def phrases_in(documents: Iterable[Decoded]) -> list[str]:
 
 def says(words: Sequence[str], phrase: str) -> bool:
     return f" {phrase} " in f" {' '.join(words)} "
+
+
+def near_misses(documents: Sequence[Decoded]) -> list[list[str]]:
+    """For each document, runs of three to five of its words with one short word changed.
+
+    The word is dropped, or has another put before it, or gives way to a common one, or to one that
+    is a phone away.
+    """
+    lexicon, dice = load_lexicon(), random.Random(0)
+    counts = Counter(word for document in documents for word in document.said)
+    short = [word for word, _ in counts.most_common() if len(lexicon.syllables(word)) == 1]
+    sounds = {word: lexicon.phones(word) for word in short}
+    alike = {
+        a: [b for b in short if Levenshtein.distance(sounds[a], sounds[b]) == 1] for a in short
+    }
+
+    def changed(said: list[str]) -> Iterator[str]:
+        for first in range(len(said) - 2):
+            words = said[first : first + dice.randint(3, 5)]
+            if places := [at for at, word in enumerate(words) if word in sounds]:
+                at, other = dice.choice(places), dice.choice(short[:200])
+                similar = dice.choice(alike[words[at]] or [other])
+                words[at : at + 1] = dice.choice([[], [other, words[at]], [other], [similar]])
+                if not says(said, " ".join(words)):
+                    yield " ".join(words)
+
+    return [sorted(set(changed(document.said))) for document in documents]
 
 
 def measure(title: str, phrases: Sequence[str], documents: Sequence[Decoded]) -> None:
@@ -48,15 +77,13 @@ def measure(title: str, phrases: Sequence[str], documents: Sequence[Decoded]) ->
     )
 
 
-def false_alarms(
-    phrases: Sequence[str], corpus: Corpus, hours: float, min_score: float | None = None
-) -> list[tuple[int, float]]:
-    """(phrase, score) of each match in a line that does not hold the phrase's very words."""
-    spotter = Spotter([parse_query(phrase) for phrase in phrases], [min_score] * len(phrases))
+def false_alarms(phrases: Sequence[str], corpus: Corpus, hours: float) -> list[int]:
+    """The phrase of each match in a line that does not hold its very words."""
+    spotter = Spotter([parse_query(phrase) for phrase in phrases], [None] * len(phrases))
     return [
-        (phrase, score)
+        phrase
         for line, blob in enumerate(corpus.blobs(hours))
-        for *_, phrase, score in spotter.spot(np.frombuffer(bytearray(blob), COLUMN), 0, {})
+        for _, _, phrase, _ in spotter.spot(np.frombuffer(bytearray(blob), COLUMN), 0, {})
         if not says(corpus.words(line), phrases[phrase])
     ]
 
@@ -83,13 +110,20 @@ def main() -> None:
     phrases = phrases_in(read + calls)
     if args.only != "speed":
         measure("LibriSpeech and calls", phrases, read + calls)
+        near = near_misses(read + calls)
+        fired = sum(
+            len({match.rule for match in Watchlist(dict(enumerate(own))).matches(document.heard)})
+            for own, document in zip(near, read + calls, strict=True)
+        )
+        total = sum(map(len, near))
+        print(f"{total} phrases a short word away from what was said: {fired / total:.1%} fire")
         orders = development(args, "orders")
         slots = {" ".join(spoken_words(p)) for order in orders for p in order.phrases}
         slots = sorted(p for p in slots if len(load_lexicon().text_syllables(p)) >= 3)
         measure("Drink orders, their own phrases", slots, orders)
         measure("Drink orders, the first set's phrases", phrases, orders)
         alarms = false_alarms(phrases, Corpus(args.data, args.cache), 10)
-        counts = np.bincount([phrase for phrase, _ in alarms], minlength=len(phrases))
+        counts = np.bincount(alarms, minlength=len(phrases))
         print(
             f"10 hours of Switchboard's text with simulated errors: {counts.mean():.2f} false "
             f"alarms a phrase; {np.mean(counts == 0):.0%} of phrases have none, the worst "

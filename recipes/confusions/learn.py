@@ -2,14 +2,13 @@
 
     python -m recipes.confusions.learn --data DIR
 
-It counts phone confusions, then fits the weights that rank the right utterance first, then chooses
-the loosest threshold for watch phrases that keeps false alarms rare.
+It counts phone confusions, then fits the weights that rank the right utterance first, then those
+that decide whether a watch phrase fires.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,30 +16,22 @@ import soundfile
 
 from benchmarks import speech
 from benchmarks.search_accuracy import is_missed, wanted
-from benchmarks.search_corpus import Corpus
 from benchmarks.search_speech import Decoded, arguments, decoded, noisy_line, rare_names
-from benchmarks.search_watch import false_alarms, phrases_in, says
 from recipes.confusions.prior import error_shares
+from recipes.confusions.watch import WATCH, fit_verdict
 from recipes.syllable.text import HELD_OUT
 from sylbus.phonetics import load_lexicon
 from sylbus.search import Index, encode, parse_query
 from sylbus.search.columns import phone_ids, to_columns
 from sylbus.search.costs import GAP, SHIPPED, UNIT, VERSION, Costs, load_costs
 from sylbus.search.distance import align
-from sylbus.search.matcher import match_each, to_pattern, to_score
-from sylbus.search.spotter import LOOSEST, allowed_cost
+from sylbus.search.matcher import match_each, to_pattern
 from sylbus.transcript import Transcript
 
-NOISE = (
-    40,
-    20,
-    14,
-    10,
-)  # decibels below the speech, in turn: these readers are easier than callers
+# Decibels below the speech, in turn: these readers are easier than callers.
+NOISE = (40, 20, 14, 10)
 SMOOTHING = 12  # errors of each phone that are shared out by the prior
 RIVALS = 40  # utterances that the right one is ranked against
-FALSE_ALARMS = 0.7  # for each phrase in 10 hours
-TEXT = ("text/meetings",)
 # Where the fit starts: weights for both opinions together, then for each alone.
 BOTH = {"words_0": 0.25, "words_1": 0.5, "words_2": 0.8, "words_3": 1.1, "sounds": 0.6}
 BOTH |= {"prior": 0.5, "scale": 0.7, "other_word": 0.2, "skip": 0.4}
@@ -48,7 +39,6 @@ BOTH |= {"delete": 4.0, "delete_phone": 0.3}
 BOTH |= {"start_syllable": 2.0, "start_phone": 3.0, "end_syllable": 2.0, "end_phone": 2.5}
 WORDS = {"words_alone": 1.3}
 SOUNDS = {"sounds_alone": 0.7, "sounds_grade": 0.1}
-WATCH = {"watch_slope": 1.0, "watch_from": 4.0}
 
 
 def training_speech(data: Path) -> list[speech.Clip]:
@@ -126,36 +116,6 @@ def fit(
     return costs
 
 
-def choose_threshold(costs: Costs, documents: Sequence[Decoded], corpus: Corpus) -> Costs:
-    """Finds the most phrases within the false alarms allowed, in speech and in meetings' text."""
-    phrases = phrases_in(documents)[::3]
-    lengths = np.array([len(to_pattern(parse_query(phrase), costs)) for phrase in phrases])
-    index = Index(costs)
-    index.extend((n, n, encode(document.heard)) for n, document in enumerate(documents))
-    true, in_speech = [], []
-    for p, phrase in enumerate(phrases):
-        scores = {hit.id: hit.score for hit in index.search(phrase, len(documents), LOOSEST)}
-        for n, document in enumerate(documents):
-            if says(document.said, phrase):
-                true.append((p, scores.pop(n, 0)))
-        in_speech += [(p, score) for score in scores.values()]
-    in_text = false_alarms(phrases, corpus, 10, LOOSEST)
-    hours = sum(document.seconds for document in documents) / 3600
-    matches = [np.array(scored) for scored in (true, in_speech, in_text)]
-
-    results = []
-    for slope, start in product(np.arange(0.8, 3, 0.1), np.arange(0, 8, 0.25)):
-        trial = replace(costs, weights=costs.weights | {"watch_slope": slope, "watch_from": start})
-        lowest = np.array([to_score(allowed_cost(n, trial), n) for n in lengths.tolist()])
-        found, *false = (np.sum(m[:, 1] >= lowest[m[:, 0].astype(int)]) for m in matches)
-        rates = false[0] / len(phrases) * 10 / hours, false[1] / len(phrases)
-        if max(rates) <= FALSE_ALARMS:
-            results.append((found / len(true), -sum(rates), rates, trial))
-    found, _, rates, costs = max(results, key=lambda result: result[:2])
-    print(f"watch phrases: {found:.1%} found, false alarms in 10 hours {np.round(rates, 2)}")
-    return costs
-
-
 def ship(costs: Costs) -> None:
     """Aligning and simulating use the shipped file, so each step writes it for the next."""
     fields = {"version": VERSION, "weights": {k: round(v, 3) for k, v in costs.weights.items()}}
@@ -184,7 +144,7 @@ def main() -> None:
     ):
         costs = fit(costs, list(names), documents, transcripts, queries)
     ship(costs)
-    ship(choose_threshold(costs, real, Corpus(args.data, args.cache, TEXT)))
+    ship(fit_verdict(load_costs(), real, documents[len(real) :]))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sylbus.errors import InputError, LimitError
-from sylbus.search import Index, encode
+from sylbus.phonetics import load_lexicon, transcript_from_text
+from sylbus.search import Index, Watchlist, encode
 from sylbus.search import index as index_module
 from sylbus.transcript import Transcript
 
@@ -100,6 +101,45 @@ def test_the_index_agrees_with_a_full_scan(talk, query):
     index.extend((n, n % 7, blob) for n, blob in enumerate(talk))
     for options in ({"limit": 10}, {"limit": 2000, "min_score": 0.9}, {"calls": [3]}):
         assert index.search(query, **options) == index.search(query, **options, exact=True)
+
+
+@pytest.mark.usefixtures("sifting")
+def test_other_calls_do_not_use_up_a_filtered_search(heard, monkeypatch):
+    monkeypatch.setattr(index_module, "_CHECK_CELLS", 0)
+    index = Index()
+    index.add(0, "wanted", encode(heard("ask for Kalinski", confidence=0.4)))
+    exact = encode(heard("ask for Kowalski today"))
+    index.extend((n, "other", exact) for n in range(1, 200))
+    assert [hit.id for hit in index.search("Kowalski", 1, calls=["wanted"])] == [0]
+
+
+def test_queries_follow_the_users_pronunciations(tmp_path, monkeypatch):
+    path = tmp_path / "words.txt"
+    path.write_text("SQL S IY K W AH L\n")
+    monkeypatch.setenv("SYLBUS_LEXICON", str(path))
+    transcript = transcript_from_text("our SQL server", lexicon=load_lexicon(path))
+    index = Index()
+    index.add(1, "a", encode(transcript))
+    assert [hit.score for hit in index.search("SQL")] == [1]
+    assert len(Watchlist({0: "SQL server"}).matches(transcript)) == 1
+
+
+@pytest.mark.parametrize(
+    ("language", "texts", "query"),
+    [
+        ("de", ["ich möchte kündigen", "meine Rechnung ist falsch"], "kündigen"),
+        ("ru", ["я потерял карту", "какой у меня баланс"], "карту"),  # noqa: RUF001
+        ("ko", ["카드를 잃어버렸어요", "주소를 바꾸고 싶어요"], "잃어버렸어요"),
+    ],
+)
+def test_other_languages_are_searched(monkeypatch, language, texts, query):
+    monkeypatch.setenv("SYLBUS_LANGUAGE", language)
+    lexicon = load_lexicon(None, language)
+    transcripts = [transcript_from_text(text, lexicon=lexicon) for text in texts]
+    index = Index()
+    index.extend((n, n, encode(transcript)) for n, transcript in enumerate(transcripts))
+    assert [(hit.id, hit.score) for hit in index.search(query)] == [(0, 1)]
+    assert [len(Watchlist({0: query}).matches(t)) for t in transcripts] == [1, 0]
 
 
 def test_every_occurrence_is_found_across_lanes_and_segments(talk, heard):

@@ -25,6 +25,7 @@ def test_a_pronunciation_stands_between_slashes(text):
         ("?!", InputError, "cannot pronounce"),
         ("//", InputError, "cannot pronounce"),
         ("你好", InputError, "cannot pronounce"),
+        ("refund 你好", InputError, "cannot pronounce '你好'"),
         ("/K AH0 Q/", InputError, "'Q' is not an ARPAbet phone"),
         pytest.param("a" * 10**7, LimitError, "10,000,000 characters", id="huge"),
         pytest.param("bank " * 60, LimitError, "240 phones", id="long"),

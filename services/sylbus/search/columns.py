@@ -1,5 +1,6 @@
 """A transcript as it is searched and stored: its two phone strings, aligned in columns."""
 
+import unicodedata
 import zlib
 from bisect import bisect
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from sylbus.phonetics import PHONES, VOWELS
+from sylbus.phonetics.spelling import is_vowel
 from sylbus.search.costs import (
     ABSENT,
     CONFIDENCE_STEPS,
@@ -31,6 +34,9 @@ VERSION = 1
 HEADER = bytes([0, 0, VERSION, 0, 0, 0, 0, 0])  # reads as a barrier, so blobs can be joined
 
 _MASKED = -1
+# The phones that stand for letters which are not ARPAbet's own.
+_LETTERS = {"A": "AA", "E": "EH", "I": "IY", "O": "OW", "U": "UW"}
+_LETTERS |= {"C": "CH", "H": "HH", "J": "JH", "Q": "ZH", "X": "SH"}
 _DROPPED_WORD = 3  # so many phones that only the second opinion heard are not a mere slip
 
 
@@ -58,7 +64,19 @@ def word_hash(word: str) -> int:
 
 @lru_cache(1 << 14)
 def phone_ids(syllable: str) -> tuple[int, ...]:
-    return tuple(PHONE_IDS.get(phone, _MASKED) for phone in syllable.split())
+    return tuple(map(_phone_id, syllable.split()))
+
+
+def _phone_id(phone: str) -> int:
+    """A phone of another language borrows an English one: by its letter, or else by its hash."""
+    if phone == "#":
+        return _MASKED
+    name = phone if phone in PHONE_IDS else unicodedata.normalize("NFD", phone)[0].upper()
+    name = _LETTERS.get(name, name)
+    if name not in PHONE_IDS:
+        alike = [other for other in PHONES if (other in VOWELS) == is_vowel(phone)]
+        name = alike[word_hash(phone) % len(alike)]
+    return PHONE_IDS[name]
 
 
 def _phones(syllables: Sequence[Syllable], words: Sequence[int]) -> NDArray[np.int64]:

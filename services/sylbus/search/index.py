@@ -112,11 +112,14 @@ class Index:
             for age, (segment, wanted) in enumerate(parts):
                 ranking.offer(age, segment, np.flatnonzero(wanted))
         else:
-            self._sift(parts, ranking)
+            self._sift(parts, ranking, filtered=keys is not None)
         return ranking.hits([segment for segment, _ in parts])
 
     def _sift(
-        self, parts: Sequence[tuple[Segment, NDArray[np.bool_]]], ranking: "_Ranking"
+        self,
+        parts: Sequence[tuple[Segment, NDArray[np.bool_]]],
+        ranking: "_Ranking",
+        filtered: bool,
     ) -> None:
         """Scores places in order of their misses, while a better is likely and work is left."""
         pattern = ranking.pattern
@@ -125,6 +128,8 @@ class Index:
         cells = (len(pattern) + sieve.GROUP) * len(pattern)
         budget = _CHECK_CELLS // cells + 50 * ranking.limit
         found = {}
+        # The budget is not spent on calls that were not asked for.
+        asked = [sieve.groups_of(s.positions, wanted) for s, wanted in parts if filtered]
         for level in range(levels):
             for age, (segment, wanted) in enumerate(parts):
                 if level * _CHEAPEST_MISS > ranking.bound or (level and budget < 0):
@@ -134,6 +139,7 @@ class Index:
                 if not level:
                     found[age] = sieve.sift(segment.bitmaps, phones, levels)
                 groups = sieve.groups_at(found[age], level)
+                groups = groups[asked[age][groups]] if filtered else groups
                 budget -= len(groups)
                 utterances = segment.candidates(groups, pattern, self._costs, ranking.bound)
                 utterances = utterances[utterances < len(wanted)]
@@ -200,4 +206,5 @@ def warm_up() -> None:
     index = Index()
     index.add(0, 0, encode(transcript_from_text("hello")))
     pattern = to_pattern(parse_query("hello"), index._costs)
-    index._sift([(index._segments[0], np.ones(1, bool))], _Ranking(pattern, index._costs, 1, 0))
+    parts = [(index._segments[0], np.ones(1, bool))]
+    index._sift(parts, _Ranking(pattern, index._costs, 1, 0), filtered=True)

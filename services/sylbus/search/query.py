@@ -1,7 +1,9 @@
 """What a user asks for: a word, a phrase or a pronunciation."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from sylbus.errors import InputError, LimitError
 from sylbus.phonetics import PHONES, Lexicon, load_lexicon, syllabify
@@ -22,7 +24,11 @@ class Query:
 
 
 def parse_query(text: str, lexicon: Lexicon | None = None) -> Query:
-    """Reads words, or ARPAbet phones between slashes such as /B EH S L AA N/."""
+    """Reads words, or ARPAbet phones between slashes such as /B EH S L AA N/.
+
+    Words must sound as they do to the recognizer, so the default lexicon is the one that
+    SYLBUS_LEXICON and SYLBUS_LANGUAGE name.
+    """
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"the query has {len(text):,} characters; the limit is {MAX_CHARACTERS}")
     text = " ".join(text.split())
@@ -31,12 +37,13 @@ def parse_query(text: str, lexicon: Lexicon | None = None) -> Query:
     if written := _PRONUNCIATION.fullmatch(text):
         sounds = [(syllable, "") for syllable in syllabify(_phones(written[1]))]
     else:
-        lexicon = lexicon or load_lexicon()
-        sounds = [(s, word) for word in lexicon.spoken_words(text) for s in lexicon.syllables(word)]
+        lexicon = lexicon or _configured_lexicon()
+        words = lexicon.spoken_words(text)
+        if silent := [word for word in words if not lexicon.syllables(word)]:
+            raise _unpronounceable(silent[0])
+        sounds = [(syllable, word) for word in words for syllable in lexicon.syllables(word)]
     if not sounds:
-        raise InputError(
-            f"cannot pronounce {text!r}: spell it in Latin letters or give phones such as /K AA R/"
-        )
+        raise _unpronounceable(text)
     length = sum(len(syllable.split()) for syllable, _ in sounds)
     if length > MAX_PHONES:
         raise LimitError(f"the query has {length} phones; the limit is {MAX_PHONES} (30 words)")
@@ -47,6 +54,17 @@ def check_score(score: float) -> float:
     if not 0 <= score <= 1:
         raise InputError(f"the lowest score must be from 0 to 1, not {score}")
     return score
+
+
+def _configured_lexicon() -> Lexicon:
+    path, language = os.getenv("SYLBUS_LEXICON"), os.getenv("SYLBUS_LANGUAGE")
+    return load_lexicon(Path(path) if path else None, language or "en")
+
+
+def _unpronounceable(text: str) -> InputError:
+    return InputError(
+        f"cannot pronounce {text!r}: spell it in Latin letters or give phones such as /K AA R/"
+    )
 
 
 def _phones(text: str) -> list[str]:

@@ -105,6 +105,15 @@ def sift(bitmaps: Bits, phones: NDArray[np.int64], levels: int) -> Bits:
 
 
 @njit(cache=True, nogil=True)
+def groups_of(positions: NDArray[np.int32], wanted: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """For each group, whether it holds a part of a wanted utterance."""
+    touched = np.zeros(POSITIONS // GROUP, np.bool_)
+    for n in np.flatnonzero(wanted):
+        touched[positions[n] // GROUP : (positions[n + 1] + GROUP - 1) // GROUP] = True
+    return touched
+
+
+@njit(cache=True, nogil=True)
 def groups_at(found: Bits, level: int) -> NDArray[np.int64]:
     """The groups whose best match has exactly so many misses, roughly in order."""
     groups = np.empty(POSITIONS // GROUP, np.int64)

@@ -28,7 +28,8 @@ class Match(Generic[Rule]):
 class Watchlist(Generic[Rule]):
     """Immutable: build another when a rule changes.
 
-    A rule without an entry in `min_scores` gets a threshold that suits its phrase's length.
+    A rule with an entry in `min_scores` fires by its score alone. For the others, each word of the
+    phrase must fit what was heard: see verdict.py.
     """
 
     def __init__(
