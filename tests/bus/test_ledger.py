@@ -49,6 +49,12 @@ def test_no_client_writes_into_anothers_call(ledger):
         ledger.publish(leg, Utterance(channel=1), 1)
 
 
+def test_an_id_that_has_just_been_used_says_so(ledger):
+    ledger.finish(ledger.open(CALL, "key", [0]), 1)
+    with pytest.raises(ConflictError, match="free again in five minutes"):
+        ledger.open(CALL, "other", [0])
+
+
 def test_resuming_fences_the_old_connection(ledger, redis):
     old = ledger.open(CALL, "key", [0])
     ledger.publish(old, Utterance(), 2.5)

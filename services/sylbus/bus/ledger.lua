@@ -38,7 +38,7 @@ function steps.open(leg, owner, info, expected, resume, lease, busy, most, ...)
     redis.call('ZADD', live, now, id)
     wake_aggregator()
   elseif get('owner') ~= owner then
-    return {'taken'}
+    return {get('ended') and 'used' or 'taken'}
   elseif get('ended') then
     return {'ended'}
   end

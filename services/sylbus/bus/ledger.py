@@ -33,6 +33,7 @@ LINGER_SECONDS = 5  # how long an ended leg waits for another that was expected
 
 _REFUSALS: dict[bytes, tuple[type[SylbusError], str]] = {
     b"taken": (ConflictError, "call {call} belongs to another connection"),
+    b"used": (ConflictError, "a call {call} has just ended; its id is free again in five minutes"),
     b"replaced": (ConflictError, "call {call} was resumed on another connection"),
     b"ended": (ConflictError, "call {call} has ended"),
     b"gap": (ConflictError, "Redis has lost earlier utterances of call {call}"),

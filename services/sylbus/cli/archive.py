@@ -60,7 +60,7 @@ def search(
     min_score: float | None,
     as_json: bool,
 ) -> None:
-    """Find a word, a phrase or a /P R AH N AH N S IY EY SH AH N/ in calls, by its sound."""
+    """Search calls by sound. QUERY is a word, a phrase, or phones as /B EH S L AA N/."""
     from dataclasses import asdict
 
     hits = client.search(" ".join(query), where, limit=limit, min_score=min_score)
@@ -102,7 +102,7 @@ def export(
     utterances: bool,
     as_json: bool,
 ) -> None:
-    """Write calls as JSON Lines, each with all its utterances, or as CSV."""
+    """Write calls as JSON Lines or CSV. In JSON Lines, each has all its utterances."""
     from sylbus.client.export import write_calls, write_json, write_utterances
     from sylbus.progress import track
 

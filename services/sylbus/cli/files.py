@@ -32,7 +32,7 @@ class _Errors:
 def transcribe(
     files: tuple[str, ...], recognizer: str | None, raw: str | None, mask: bool, as_json: bool
 ) -> None:
-    """Write out recordings, utterance by utterance; - is standard input."""
+    """Write out recordings, utterance by utterance. A file named - is standard input."""
     from sylbus import pipeline
     from sylbus.audio import RawFormat
     from sylbus.privacy import mask_digits
@@ -83,7 +83,7 @@ def identify(
     raw: str | None,
     as_json: bool,
 ) -> None:
-    """Say what recordings, text files or a manifest's rows are about."""
+    """Give the topic of recordings, texts or a manifest's rows."""
     from dataclasses import asdict
     from itertools import islice
 

@@ -85,7 +85,7 @@ def ingest(
 @with_filter
 @with_client
 def rescore(client: "Requests", where: "Filter", model: str, wait: bool, as_json: bool) -> None:
-    """Score past calls with another topic model, without decoding them again."""
+    """Score past calls with another topic model. They are not decoded again."""
     job = client.rescore(where, model=model)
     if wait:
         job = client.wait(job)

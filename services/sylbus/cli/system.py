@@ -84,7 +84,7 @@ def demo(leave: bool, as_json: bool, **given: object) -> None:
 @options.recognizer
 @options.redis
 def serve(name: str, **given: object) -> None:
-    """Run one service: capture, decoder, scorer, aggregator, archive, jobs or dashboard."""
+    """Run one service. NAME is capture, decoder, scorer, aggregator, archive, jobs or dashboard."""
     import os
 
     from sylbus import shell
@@ -100,7 +100,7 @@ def serve(name: str, **given: object) -> None:
 @options.server
 @json_option
 def status(server: str | None, as_json: bool) -> None:
-    """Show each service's health and backlog; exit 0 only when all are ready."""
+    """Show each service's health and backlog. Exits 0 only when all are ready."""
     from sylbus.client.requests import Requests
     from sylbus.settings import Settings
 
