@@ -21,6 +21,7 @@ from sylbus.recognizers.syllable.adapted import AdaptedEncoder
 from sylbus.recognizers.syllable.align import align
 from sylbus.recognizers.syllable.head import DATA, FORMAT, Head, load_head
 from sylbus.recognizers.whisper.encoder import Encoder
+from sylbus.recognizers.whisper.mel import log_mel
 from tests.whisper.sounds import sounds
 
 
@@ -85,7 +86,7 @@ def test_a_users_own_trigram_sets_the_vocabulary(clip, tmp_path):
 def test_the_head_for_whisper_tells_what_was_said_from_what_was_not(clip):
     encoder = Encoder()
     head = load_head(encoder.fingerprint)
-    log_probs = head.log_probs(encoder.encode([clip], head.layers)[0])
+    log_probs = head.log_probs([x.frames() for x in encoder.encode(log_mel(clip), head.layers)])
     assert np.exp(log_probs).sum(axis=1) == pytest.approx(1, abs=1e-4)
     assert align(log_probs, tokenize(SAID, "phones")).fit > -0.5
     assert align(log_probs, tokenize("Thanks for watching!", "phones")).fit < -5

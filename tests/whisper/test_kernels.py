@@ -51,8 +51,7 @@ def test_outputs_that_do_not_fill_a_panel_are_widened_and_wrong_shapes_refused()
 @given(st.integers(1, 30), st.integers(1, 200))
 def test_attention_is_close(rows, places):
     queries, pairs, bias = normal(1, rows, 128) / 8, normal(2, places, 256), normal(3, places)
-    got = np.zeros_like(queries)
-    Memory(pairs, bias).attend(queries, got)
+    got = Memory(pairs, bias).attend(queries)
     for head in (slice(0, 64), slice(64, 128)):
         weights = softmax(queries[:, head] @ pairs[:, head].T + bias, axis=1)
         assert error(got[:, head], weights @ pairs[:, 128:][:, head]) < 0.05

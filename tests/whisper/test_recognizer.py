@@ -17,7 +17,7 @@ from sylbus.errors import InputError
 from sylbus.phonetics import spoken_words
 from sylbus.recognizers.contract import RecognizerContract
 from sylbus.recognizers.contract.suite import SAID, SPEECH, check_transcript
-from sylbus.recognizers.whisper import WhisperRecognizer
+from sylbus.recognizers.whisper import WhisperRecognizer, padding
 from sylbus.recognizers.whisper.cache import DEFAULT_CHECKPOINT
 from sylbus.recognizers.whisper.checkpoint import Checkpoint, download
 from sylbus.recognizers.whisper.decoder import Decoder
@@ -68,16 +68,21 @@ def test_speech_is_heard_at_any_loudness(recognizer, clip):
         assert [s.phones for s in transcript.syllables[:2]] == ["AY", "L AO S T"]
 
 
-def test_cached_padding_agrees_with_plain_whisper(clip):
+def test_cached_padding_agrees_with_plain_whisper(clip, monkeypatch):
     encoder, mel = Encoder(), log_mel(clip)
     plain, decoder = (
         PlainWhisper(Checkpoint(download(DEFAULT_CHECKPOINT))),
         Decoder(encoder.model, "en"),
     )
-    [got], wanted = encoder.encode_mel(mel, [6]), plain.encode(mel)[6]
+    [encoded], wanted = encoder.encode(mel, [6]), plain.encode(mel)[6]
+    assert len(encoded.frames()) == len(mel) // 2 > 1.3 * len(encoded.rows)
+    # Frame by frame, it agrees only without the two departures that are meant.
+    monkeypatch.setattr(encoder, "_limits", {})
+    monkeypatch.setitem(padding._WEIGHT, "encoder", 1)
+    got = encoder.encode(mel, [6])[0].rows
     errors = np.linalg.norm(got - wanted[: len(got)], axis=1) / np.linalg.norm(got, axis=1)
     assert np.median(errors) < 0.15
-    [hypothesis] = decoder.decode([got])
+    [hypothesis] = decoder.decode([encoded])
     logits = plain.logits(wanted, decoder.vocabulary.prompt + hypothesis.tokens)[3:]
     chosen = softmax(logits, axis=1)[
         range(len(logits)), [*hypothesis.tokens, decoder.vocabulary.end]
@@ -109,7 +114,7 @@ def test_neighbours_and_threads_change_nothing(recognizer, clip):
 
 def test_doubtful_words_that_the_head_did_not_hear_are_dropped(recognizer, clip):
     mel = log_mel(clip)
-    [hypothesis] = recognizer._decoder.decode(recognizer._encoder.encode_mel(mel, [6]))
+    [hypothesis] = recognizer._decoder.decode(recognizer._encoder.encode(mel, [6]))
     blank = np.log(np.tile(np.float32([0.961] + [0.001] * 39), (len(mel) // 2, 1)))
     assert words(recognizer._finish(hypothesis, mel, blank, 3)) == WORDS
     hypothesis.no_speech = 0.3

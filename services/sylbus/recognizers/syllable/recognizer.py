@@ -16,7 +16,7 @@ from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.pieces import split
 from sylbus.transcript import Syllable, Transcript
 
-PACE = 1.5
+PACE = 1.25
 
 
 class SyllableRecognizer(Recognizer):
@@ -51,7 +51,8 @@ class SyllableRecognizer(Recognizer):
         """The head's frames, which are `pace` times as far apart as Whisper's."""
         mel = log_mel(clip, self._encoder.n_mels)
         rows = (np.arange(int(len(mel) / self._pace) // 2 * 2) * self._pace).astype(np.intp)
-        return self._head.log_probs(self._encoder.encode_mel(mel[rows], self._head.layers))
+        states = self._encoder.encode(mel[rows], self._head.layers)
+        return self._head.log_probs([state.frames() for state in states])
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -10,7 +10,7 @@ from sylbus.paths import cache_dir
 from sylbus.recognizers.whisper.model import Model
 
 DEFAULT_CHECKPOINT = "openai/whisper-base"
-FORMAT = 3  # part of the folder's name, so releases with different formats share a cache
+FORMAT = 4  # part of the folder's name, so releases with different formats share a cache
 
 
 def load_model(checkpoint: str) -> Model:

@@ -17,7 +17,7 @@ from sylbus.recognizers.whisper.kernels import HEAD, Floats, normalize
 from sylbus.recognizers.whisper.layers import pack
 from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.model import ModelWriter
-from sylbus.recognizers.whisper.padding import FRAMES, STRIDE
+from sylbus.recognizers.whisper.padding import CACHED, FRAMES, attention, sample
 from sylbus.recognizers.whisper.tiles import BLOCK
 
 REFERENCE = Path(__file__).with_name("reference.wav")
@@ -133,10 +133,15 @@ class _Converter:
             samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
         model = self.writer.finish()
         mel = log_mel(samples, model.facts["num_mel_bins"])
-        self.writer.facts["reference_frames"] = len(mel) // 2
+        spoken = len(mel) // 2
         whole = np.pad(mel, ((0, 2 * FRAMES - len(mel)), (0, 0)), constant_values=mel.min())
-        pairs, output = Encoder(model).encode_whole(whole)
-        self.writer["encoder.padding"] = pairs[:, STRIDE - 1 :: STRIDE]
-        output = normalize(output[STRIDE - 1 :: STRIDE].copy(), model["encoder.norm"])
+        projections, output = Encoder(model).encode_whole(whole)
+        pull = np.mean([attention(qkv, spoken) for qkv in projections], axis=0) + 1e-12
+        chosen, counts = sample(pull, CACHED)
+        writer, places, width = self.writer, spoken + chosen, output.shape[1]
+        writer["padding.places"], writer["padding.counts"] = places, counts
+        writer["padding.pull"] = pull[chosen] * counts / pull.sum()
+        writer["encoder.padding"] = np.stack([qkv[places, width:] for qkv in projections])
+        output = normalize(output[places], model["encoder.norm"])
         crosses = model.blocks("decoder", "cross_kv")
-        self.writer["decoder.padding"] = np.stack([cross(output) for (cross,) in crosses])
+        writer["decoder.padding"] = np.stack([cross(output) for (cross,) in crosses])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sylbus.recognizers.whisper import kernels
+from sylbus.recognizers.whisper.encoder import Encoded
 from sylbus.recognizers.whisper.kernels import Floats
 from sylbus.recognizers.whisper.layers import Memory
 from sylbus.recognizers.whisper.mel import FRAME_SECONDS
@@ -31,19 +32,19 @@ class Decoder:
         self._rows, self._scales = model["embedding.rows"], model["embedding.scales"]
         self._positions = model["decoder.positions"]
 
-    def listen(self, encoded: Floats) -> list[Memory]:
+    def listen(self, encoded: Encoded) -> list[Memory]:
         """What each block attends to, from the output of the encoder's last block."""
-        x = kernels.normalize(encoded, self._model["encoder.norm"])
-        padding = Padding(self._model, "decoder", len(x))
+        x = kernels.normalize(encoded.rows, self._model["encoder.norm"])
+        padding = Padding(self._model, "decoder", encoded.spans)
         return [padding.follow(i, cross(x)) for i, (cross,) in enumerate(self._crosses)]
 
-    def decode(self, encoded: Sequence[Floats]) -> list[Hypothesis]:
+    def decode(self, encoded: Sequence[Encoded]) -> list[Hypothesis]:
         vocabulary, prompt = self.vocabulary, len(self.vocabulary.prompt)
         rate = 10 if vocabulary.english else 20  # tokens a second
-        limits = [8 + int(len(x) * FRAME_SECONDS * rate) for x in encoded]
+        limits = [8 + int(x.spans.sum() * FRAME_SECONDS * rate) for x in encoded]
         heard = [self.listen(x) for x in encoded]
         starts = np.cumsum([0, *(prompt + limit for limit in limits)])
-        past = np.empty((len(self._blocks), starts[-1], 2 * encoded[0].shape[1]), np.float32)
+        past = np.empty((len(self._blocks), starts[-1], 2 * self._rows.shape[1]), np.float32)
 
         def step(clips: list[int], position: int, tokens: list[int]) -> Floats:
             """Feeds each clip its equal share of the tokens."""
@@ -54,10 +55,9 @@ class Decoder:
             x: Floats = self._rows[tokens] * self._scales[tokens, None] + self._positions[positions]
             for i, (project, out, cross_query, cross_out, up, down) in enumerate(self._blocks):
                 out(kernels.attend_to_text(project(x), first, places, past[i]), onto=x)
-                queries, mixed = cross_query(x), np.zeros(x.shape, np.float32)
-                for row, clip in zip(range(0, len(x), each), clips, strict=True):
-                    heard[clip][i].attend(queries[row : row + each], mixed[row : row + each])
-                cross_out(mixed, onto=x)
+                queries = cross_query(x).reshape(len(clips), each, -1)
+                mixed = [heard[clip][i].attend(queries[n]) for n, clip in enumerate(clips)]
+                cross_out(np.concatenate(mixed), onto=x)
                 down(up(x, gelu=True), onto=x)
             return x
 

@@ -1,21 +1,29 @@
 """Whisper's encoder, run on the speech alone."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sylbus.errors import InputError
-from sylbus.recognizers.base import Samples
 from sylbus.recognizers.whisper.cache import DEFAULT_CHECKPOINT, load_model
-from sylbus.recognizers.whisper.kernels import Floats
+from sylbus.recognizers.whisper.kernels import Floats, Integers, normalize
 from sylbus.recognizers.whisper.layers import Linear, Memory
-from sylbus.recognizers.whisper.mel import log_mel
+from sylbus.recognizers.whisper.mel import FRAME_SECONDS
+from sylbus.recognizers.whisper.merging import merge
 from sylbus.recognizers.whisper.model import Model
-from sylbus.recognizers.whisper.padding import FRAMES, Padding
+from sylbus.recognizers.whisper.padding import Padding
 from sylbus.recognizers.whisper.tiles import BLOCK
 
 MAX_SECONDS = 29
+
+
+class Encoded(NamedTuple):
+    rows: Floats
+    spans: Integers  # how many frames each row stands for
+
+    def frames(self) -> Floats:
+        return self.rows.repeat(self.spans, axis=0)
 
 
 class Encoder:
@@ -30,43 +38,43 @@ class Encoder:
         self.fingerprint: str = facts["fingerprint"]  # of the encoder's original weights
         self._convolutions = [self.model.linear(f"encoder.conv{i}") for i in (1, 2)]
         self._blocks = self.model.blocks("encoder", "qkv", "out", "up", "down")[:depth]
+        # Where frames are joined, and how unlike they may be. Deeper ones bear more.
+        self._limits = {self.n_layers // 3: 0.5, 0: 0.25}
 
-    def encode(self, clips: Sequence[Samples], layers: Sequence[int]) -> list[list[Floats]]:
-        return [self.encode_mel(log_mel(clip, self.n_mels), layers) for clip in clips]
-
-    def encode_mel(self, mel: Floats, layers: Sequence[int]) -> list[Floats]:
-        """The residual stream after each of the given blocks; 0 is before the first."""
-        frames = (len(mel) + 1) // 2
-        if frames >= FRAMES:
+    def encode(self, mel: Floats, layers: Sequence[int]) -> list[Encoded]:
+        """The residual stream after each of the given blocks, counting from 1."""
+        if (len(mel) + 1) // 2 > MAX_SECONDS / FRAME_SECONDS:
             raise InputError(f"the encoder takes clips of at most {MAX_SECONDS} s")
-        x = self._embed(mel)
-        kept = {0: x.copy()} if 0 in layers else {}
-        blocks = self._run(x, Padding(self.model, "encoder", frames).follow)
-        for layer, _ in enumerate(islice(blocks, max(layers)), 1):
-            if layer in layers:
-                kept[layer] = x.copy()
+        x, kept = self._embed(mel), {}
+        spans = np.ones(len(x), np.int64)
+        padding = Padding(self.model, "encoder", spans)
+        for i, (project, out, up, down) in enumerate(self._blocks[: max(layers)]):
+            qkv = project(x)
+            out(padding.follow(i, qkv[:, self.width :]).attend(qkv), onto=x)
+            if limit := self._limits.get(i):
+                assert up.norm is not None
+                x, spans = merge(x, spans.copy(), normalize(x, up.norm), limit)
+                padding = Padding(self.model, "encoder", spans)
+            down(up(x, gelu=True), onto=x)
+            if i + 1 in layers:
+                kept[i + 1] = Encoded(x.copy(), spans)
         return [kept[layer] for layer in layers]
 
-    def encode_whole(self, mel: Floats) -> tuple[Floats, Floats]:
-        """Whisper's own way, with nothing cached: each block's keys and values, and the output."""
-        x = self._embed(mel)
-        blocks = self._run(x, lambda _, pairs: Memory(pairs.copy(), np.zeros(len(x), np.float32)))
-        return np.stack(list(blocks)), x
+    def encode_whole(self, mel: Floats) -> tuple[list[Floats], Floats]:
+        """Whisper's own way: each block's queries, keys and values, and the output."""
+        x, projections = self._embed(mel), []
+        for project, out, up, down in self._blocks:
+            projections.append(qkv := project(x))
+            memory = Memory(qkv[:, self.width :].copy(), np.zeros(len(x), np.float32))
+            out(memory.attend(qkv), onto=x)
+            down(up(x, gelu=True), onto=x)
+        return projections, x
 
     def _embed(self, mel: Floats) -> Floats:
         x = _convolve(self._convolutions[0], mel, stride=1)
         x = _convolve(self._convolutions[1], x, stride=2)
         x += self.model["encoder.positions"][: len(x)]
         return x
-
-    def _run(self, x: Floats, remember: Callable[[int, Floats], Memory]) -> Iterator[Floats]:
-        """Updates `x` in place, yielding each block's keys and values after it."""
-        for i, (project, out, up, down) in enumerate(self._blocks):
-            qkv, mixed = project(x), np.zeros_like(x)
-            remember(i, qkv[:, self.width :]).attend(qkv, mixed)
-            out(mixed, onto=x)
-            down(up(x, gelu=True), onto=x)
-            yield qkv[:, self.width :]
 
 
 def _convolve(layer: Linear, x: Floats, stride: int) -> Floats:

@@ -12,6 +12,7 @@ from sylbus.recognizers.whisper.tiles import (
     TILE,
     gelu,
     pack_tile,
+    pack_turned_tile,
     product,
     quantize,
     softmax,
@@ -31,6 +32,12 @@ compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 @njit(inline="always")
 def _address(array: NDArray[np.generic]) -> int:
     return int(np.intp(array.ctypes.data))
+
+
+@compiled
+def _records(blocks: int) -> Packed:
+    """Scratch, to pass on as an argument: Numba frees a local array after its last mention."""
+    return np.empty(blocks * CHUNK * RECORD, np.uint8)
 
 
 @compiled
@@ -57,10 +64,15 @@ def _multiply(
 
 
 @compiled
-def linear(
+def linear(x: Floats, weights: Packed, bias: Floats, out: Floats, add: bool, bend: bool) -> None:
+    """out = x @ weights + bias, optionally added to what `out` holds, or bent by GELU."""
+    _linear(x, weights, bias, out, _records(weights.shape[1]), add, bend)
+
+
+@compiled
+def _linear(
     x: Floats, weights: Packed, bias: Floats, out: Floats, records: Packed, add: bool, bend: bool
 ) -> None:
-    """out = x @ weights + bias, optionally added to what `out` holds, or bent by GELU."""
     panels, blocks, _ = weights.shape
     width, scratch = out.shape[1], _address(records)
     for first in range(0, len(x), CHUNK):
@@ -79,7 +91,7 @@ def linear(
 
 
 @compiled
-def pack(matrix: Floats, column: int, transposed: bool, out: Packed, scratch: Floats) -> None:
+def pack(matrix: Floats, column: int, transposed: bool, out: Packed) -> None:
     """Quantizes the columns from `column` on: rows are inputs, or outputs if `transposed`."""
     panels, blocks, _ = out.shape
     stride = matrix.strides[0]
@@ -87,21 +99,35 @@ def pack(matrix: Floats, column: int, transposed: bool, out: Packed, scratch: Fl
         for block in range(blocks):
             tile = _address(out) + (panel * blocks + block) * TILE
             if transposed:
-                for j in range(PANEL):
-                    line = matrix[panel * PANEL + j, column + block * BLOCK :]
-                    for i in range(BLOCK):
-                        scratch[i * PANEL + j] = line[i]
-                pack_tile((_address(scratch), 4 * PANEL, tile))
+                corner = _address(matrix) + panel * PANEL * stride + 4 * (column + block * BLOCK)
+                pack_turned_tile((corner, stride, tile))
             else:
                 corner = _address(matrix) + block * BLOCK * stride + 4 * (column + panel * PANEL)
                 pack_tile((corner, stride, tile))
 
 
 @compiled
-def attend(
+def pack_pairs(pairs: Floats, keys: Packed, values: Packed) -> None:
+    for head in range(len(keys)):
+        pack(pairs, head * HEAD, True, keys[head])
+    pack(pairs, len(keys) * HEAD, False, values)
+
+
+@compiled
+def attend(x: Floats, keys: Packed, values: Packed, bias: Floats) -> Floats:
+    """Attention for the queries that begin the rows of `x`."""
+    out, scores = (
+        np.zeros((len(x), len(keys) * HEAD), f32),
+        np.empty(QUERIES * (len(bias) + 1), f32),
+    )
+    _attend(x, keys, values, bias, out, _records(values.shape[1]), scores)
+    return out
+
+
+@compiled
+def _attend(
     x: Floats, keys: Packed, values: Packed, bias: Floats, out: Floats, records: Packed, s: Floats
 ) -> None:
-    """Attention for the queries that begin the rows of `x`. `records` and `s` are scratch."""
     places, scratch, scores = len(bias), _address(records), _address(s)
     blocks, sums = places // BLOCK, QUERIES * places
     for head in range(len(keys)):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sylbus.recognizers.whisper import kernels
-from sylbus.recognizers.whisper.kernels import HEAD, QUERIES, Floats, Packed
-from sylbus.recognizers.whisper.tiles import BLOCK, CHUNK, PANEL, RECORD, TILE
+from sylbus.recognizers.whisper.kernels import HEAD, Floats, Packed
+from sylbus.recognizers.whisper.tiles import BLOCK, PANEL, TILE
 
 
 class Linear:
@@ -26,7 +26,7 @@ class Linear:
         _check(out, shape)
         if self.norm is not None:
             x = kernels.normalize(x, self.norm)
-        kernels.linear(x, self.weights, self.bias, out, _records(blocks), onto is not None, gelu)
+        kernels.linear(x, self.weights, self.bias, out, onto is not None, gelu)
         return out
 
 
@@ -34,8 +34,7 @@ def pack(matrix: Floats) -> Packed:
     """Quantizes [outputs, inputs] weights, zero-filled to whole panels and blocks."""
     matrix = np.pad(matrix, ((0, -len(matrix) % PANEL), (0, -matrix.shape[1] % BLOCK)))
     out = np.empty((len(matrix) // PANEL, matrix.shape[1] // BLOCK, TILE), np.uint8)
-    scratch = np.empty(BLOCK * PANEL, np.float32)
-    kernels.pack(np.ascontiguousarray(matrix, np.float32), 0, True, out, scratch)
+    kernels.pack(np.ascontiguousarray(matrix, np.float32), 0, True, out)
     return out
 
 
@@ -51,24 +50,15 @@ class Memory:
         self.bias = bias
         self.keys = np.empty((width // HEAD, places // PANEL, 1, TILE), np.uint8)
         self.values = np.empty((width // PANEL, places // BLOCK, TILE), np.uint8)
-        scratch = np.empty(BLOCK * PANEL, np.float32)
-        for head, keys in enumerate(self.keys):
-            kernels.pack(pairs, head * HEAD, True, keys, scratch)
-        kernels.pack(pairs, width, False, self.values, scratch)
+        kernels.pack_pairs(pairs, self.keys, self.values)
 
-    def attend(self, queries: Floats, out: Floats) -> None:
-        """Writes into `out`, which must hold zeros."""
-        _check(out, (len(queries), len(self.keys) * HEAD))
-        scores = np.empty(QUERIES * (len(self.bias) + 1), np.float32)
-        records = _records(self.values.shape[1])
-        kernels.attend(queries, self.keys, self.values, self.bias, out, records, scores)
+    def attend(self, queries: Floats) -> Floats:
+        """Each row of `queries` begins with one query for each head."""
+        _check(queries, (len(queries), max(queries.shape[1], len(self.keys) * HEAD)))
+        return kernels.attend(queries, self.keys, self.values, self.bias)
 
 
 def _check(array: Floats, shape: tuple[int, int]) -> None:
     """The kernels work on raw addresses, where a wrong shape would corrupt memory."""
     if array.shape != shape or array.dtype != np.float32 or not array.flags.c_contiguous:
         raise ValueError(f"expected contiguous float32 {shape}, not {array.dtype} {array.shape}")
-
-
-def _records(blocks: int) -> Packed:
-    return np.empty(blocks * CHUNK * RECORD, np.uint8)

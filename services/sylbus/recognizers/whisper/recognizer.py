@@ -62,11 +62,9 @@ class WhisperRecognizer(Recognizer):
         mels = [log_mel(clip, encoder.n_mels) for clip in clips]
         encoded, phones = [], []
         for mel in mels:
-            *states, last = encoder.encode_mel(
-                mel, [*(head.layers if head else ()), encoder.n_layers]
-            )
+            *states, last = encoder.encode(mel, [*(head.layers if head else ()), encoder.n_layers])
             encoded.append(last)
-            phones.append(head.log_probs(states) if head else None)
+            phones.append(head.log_probs([x.frames() for x in states]) if head else None)
         durations = [len(clip) / RATE for clip in clips]
         return list(map(self._finish, self._decoder.decode(encoded), mels, phones, durations))
 

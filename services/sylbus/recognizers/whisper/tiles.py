@@ -82,6 +82,23 @@ def gelu(c: Code, values: Any, count: Any) -> None:
 @inlined
 def pack_tile(c: Code, source: Any, stride: Any, tile: Any) -> None:
     """Quantizes weights of BLOCK inputs, `stride` bytes apart, by PANEL outputs."""
+    _pack_tile(c, source, stride, tile)
+
+
+@inlined
+def pack_turned_tile(c: Code, source: Any, stride: Any, tile: Any) -> None:
+    """The same, where it is the outputs that lie `stride` bytes apart."""
+    turned = c.scratch(4 * BLOCK * PANEL)
+    with c.loop(PANEL // 8) as down, c.loop(BLOCK // 8) as across:
+        corner = c.at(source, (c.b.mul(down.index, I64(8)), stride), (across.index, 32))
+        square = c.transpose([c.load(c.at(corner, (row, stride)), F32, 8) for row in range(8)])
+        target = c.at(turned, (across.index, 32 * PANEL), (down.index, 32))
+        for row, line in enumerate(square):
+            c.store(c.at(target, (row, 4 * PANEL)), line)
+    _pack_tile(c, turned, 4 * PANEL, tile)
+
+
+def _pack_tile(c: Code, source: Any, stride: Any, tile: Any) -> None:
     b = c.b
     peak, energy = (c.variable(c.splat(F32(0), PANEL)) for _ in range(2))
     with c.loop(BLOCK) as row:
@@ -120,7 +137,10 @@ def product(rows: int) -> Any:
         b = c.b
         # Summed in a local copy, which unlike the output is aligned and contiguous.
         places = [c.at(out, (row, stride), (part, 32)) for row in range(rows) for part in range(4)]
-        results = [c.variable(c.load(place, F32, 8)) for place in places]
+        local = c.scratch(32 * len(places))
+        results = [c.at(local, (i, 32)) for i in range(len(places))]
+        for place, result in zip(places, results, strict=True):
+            c.store(result, c.load(place, F32, 8))
         with c.loop(blocks) as block:
             tile = c.at(panel, (block.index, TILE))
             records = [c.at(x, (block.index, CHUNK * RECORD), (row, RECORD)) for row in range(rows)]
@@ -147,8 +167,8 @@ def product(rows: int) -> Any:
                         scales = c.load(c.at(tile, (PANEL, BLOCK), (part, 32)), F32, 8)
                         result = results[4 * row + part]
                         value = b.fmul(b.sitofp(whole, scale.type), scales)
-                        b.store(c.math("fmuladd", value, scale, b.load(result)), result)
+                        c.store(result, c.math("fmuladd", value, scale, c.load(result, F32, 8)))
         for place, result in zip(places, results, strict=True):
-            c.store(place, b.load(result))
+            c.store(place, c.load(result, F32, 8))
 
     return inlined(emit)

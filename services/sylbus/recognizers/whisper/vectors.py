@@ -41,11 +41,27 @@ class Code:
     def variable(self, value: Any) -> Any:
         return cgutils.alloca_once_value(self.b, value)
 
+    def scratch(self, size: int) -> Any:
+        """The address of so many bytes on the stack, on a cache line's edge."""
+        space = cgutils.alloca_once(self.b, ir.ArrayType(I8, size + 64))
+        return self.b.and_(self.b.add(self.b.ptrtoint(space, I64), I64(63)), I64(-64))
+
     def loop(self, count: Any) -> Any:
         return cgutils.for_range(self.b, I64(count) if isinstance(count, int) else count)
 
     def pick(self, vector: Any, lanes: list[int]) -> Any:
         return self.b.shuffle_vector(vector, vector, Vector(I32, len(lanes))(lanes))
+
+    def transpose(self, rows: list[Any]) -> list[Any]:
+        """Eight vectors of eight: each round swaps one bit of the row with that of the lane."""
+        for bit in (1, 2, 4):
+            low = [8 + (i ^ bit) if i & bit else i for i in range(8)]
+            halves = [Vector(I32, 8)(lanes) for lanes in (low, [i ^ bit for i in low])]
+            rows = [
+                self.b.shuffle_vector(rows[i & ~bit], rows[i | bit], halves[bool(i & bit)])
+                for i in range(8)
+            ]
+        return rows
 
     def splat(self, value: Any, lanes: int) -> Any:
         single = self.b.insert_element(Vector(value.type, 1)(None), value, I32(0))
