@@ -52,7 +52,6 @@ class Encoder:
             qkv = project(x)
             out(padding.follow(i, qkv[:, self.width :]).attend(qkv), onto=x)
             if limit := self._limits.get(i):
-                assert up.norm is not None
                 x, spans = merge(x, spans.copy(), normalize(x, up.norm), limit)
                 padding = Padding(self.model, "encoder", spans)
             down(up(x, gelu=True), onto=x)

@@ -64,8 +64,12 @@ def _multiply(
 
 
 @compiled
-def linear(x: Floats, weights: Packed, bias: Floats, out: Floats, add: bool, bend: bool) -> None:
-    """out = x @ weights + bias, optionally added to what `out` holds, or bent by GELU."""
+def linear(
+    x: Floats, norm: Floats, weights: Packed, bias: Floats, out: Floats, add: bool, bend: bool
+) -> None:
+    """out = x @ weights + bias. It can normalize x, add to what `out` holds, or bend by GELU."""
+    if len(norm):
+        x = normalize(x, norm)
     _linear(x, weights, bias, out, _records(weights.shape[1]), add, bend)
 
 
@@ -195,16 +199,4 @@ def normalize(x: Floats, norm: Floats) -> Floats:
         scale = f32(1) / np.sqrt(variance / f32(width) + f32(1e-5))
         for i in range(width):
             out[row, i] = (x[row, i] - mean) * scale * norm[0, i] + norm[1, i]
-    return out
-
-
-@compiled
-def score_rows(x: Floats, matrix: NDArray[np.int8], scales: Floats, rows: Integers) -> Floats:
-    """The vector `x` times the chosen rows of a matrix that has a scale for each."""
-    out = np.empty(len(rows), f32)
-    for j in range(len(rows)):
-        line, total = matrix[rows[j]], f32(0)
-        for i in range(len(x)):
-            total += x[i] * f32(line[i])
-        out[j] = total * scales[rows[j]]
     return out

@@ -1,10 +1,15 @@
 """The two parts that the encoder and the decoder are built from."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sylbus.recognizers.whisper import kernels
 from sylbus.recognizers.whisper.kernels import HEAD, Floats, Packed
 from sylbus.recognizers.whisper.tiles import BLOCK, PANEL, TILE
+
+Item = TypeVar("Item", bound=np.generic)
 
 
 class Linear:
@@ -15,8 +20,8 @@ class Linear:
 
     def __init__(self, weights: Packed, bias: Floats, norm: Floats | None = None) -> None:
         spare = len(weights) * PANEL - len(bias)
-        self.weights, self.norm = weights, norm
-        self.bias = np.pad(bias, (0, spare)) if spare else bias
+        self.weights, self.bias = _frozen(weights), _frozen(np.pad(bias, (0, spare)))
+        self.norm = _frozen(np.empty((0, 0), np.float32) if norm is None else norm)
 
     def __call__(self, x: Floats, *, onto: Floats | None = None, gelu: bool = False) -> Floats:
         """The product, as a new array or added in place `onto` the residual stream."""
@@ -24,9 +29,7 @@ class Linear:
         out = np.empty(shape, np.float32) if onto is None else onto
         _check(x, (len(x), blocks * BLOCK))
         _check(out, shape)
-        if self.norm is not None:
-            x = kernels.normalize(x, self.norm)
-        kernels.linear(x, self.weights, self.bias, out, onto is not None, gelu)
+        kernels.linear(x, self.norm, self.weights, self.bias, out, onto is not None, gelu)
         return out
 
 
@@ -56,6 +59,13 @@ class Memory:
         """Each row of `queries` begins with one query for each head."""
         _check(queries, (len(queries), max(queries.shape[1], len(self.keys) * HEAD)))
         return kernels.attend(queries, self.keys, self.values, self.bias)
+
+
+def _frozen(array: NDArray[Item]) -> NDArray[Item]:
+    """Read-only like the arrays from disk, or Numba would compile the kernels for each kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def _check(array: Floats, shape: tuple[int, int]) -> None:

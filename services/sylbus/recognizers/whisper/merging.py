@@ -23,7 +23,7 @@ def merge(x: Floats, spans: Integers, features: Floats, limit: float) -> tuple[F
     after, before = np.arange(1, rows + 1), np.arange(-1, rows - 1)
     costs = np.array([_cost(features, spans, row, row + 1) for row in range(rows)])
     while True:
-        row = costs.argmin()
+        row = int(costs.argmin())
         other = after[row]
         if other == rows or costs[row] > most:
             return x[spans > 0], spans[spans > 0]
