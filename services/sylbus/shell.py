@@ -4,6 +4,7 @@ A service is a module `sylbus.NAME.service` with `async def start(shell: Shell) 
 """
 
 import asyncio
+import gc
 import os
 import secrets
 import signal
@@ -99,6 +100,7 @@ class Shell:
         async with self.cleanup:
             try:
                 await start(self)
+                gc.freeze()  # or each full collection would walk the libraries while calls wait
                 for number in (signal.SIGTERM, signal.SIGINT):
                     asyncio.get_running_loop().add_signal_handler(number, self._signalled)
                 await self.server.start()

@@ -45,6 +45,16 @@ def test_turns_are_found_and_the_last_words_kept():
         np.testing.assert_array_equal(clip.samples, sound)
 
 
+def test_the_end_of_an_utterance_is_foreseen_and_little_else():
+    feed, foreseen, closed = Feed(MONO, [Mark()]), [], []
+    [cutter], sound = feed.cutters, np.pad(call()[0], (0, 8000))
+    for step, start in enumerate(range(0, len(sound), 160)):
+        feed.put(raw(sound[start : start + 160]))
+        foreseen += [step] * cutter.may_close(feed.waiting)
+        closed += [step] * len(drain(feed))
+    assert foreseen == closed != []
+
+
 def test_a_monologue_is_cut_at_its_quietest_point_and_loses_nothing():
     story = np.tile(say(STORY), 6)
     clips = cut(np.hstack([story[:56000], np.zeros(1800), story[56000:]]))

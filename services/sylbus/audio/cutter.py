@@ -102,6 +102,13 @@ class Cutter:
         if self._onset is not None:
             self._cut(self._last_voiced + 1 + _TAIL)
 
+    def may_close(self, seconds: float) -> bool:
+        """Whether so much more audio could complete a pause that has begun."""
+        if self._onset is None or self._last_voiced + 1 == self._seen:
+            return False
+        reach = self.position + seconds * self.sample_rate
+        return reach >= (self._last_voiced + 1 + _PAUSE) * self._size
+
     def _waiting(self) -> vad.Frames | None:
         start = self._scored * self._size - self._origin
         whole = (len(self._audio) // 2 - start) // self._size * self._size

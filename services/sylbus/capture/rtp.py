@@ -107,7 +107,7 @@ class Stream(Source):
 
     def __init__(self, hub: Hub, claim: Claim, linear: RawFormat) -> None:
         self.leg = Leg(hub, self, claim)
-        self.leg.idle_seconds = hub.settings.rtp_timeout
+        self._timeout = hub.settings.rtp_timeout
         self.ended: asyncio.Future[SylbusError | None] = asyncio.Future()
         self._linear, self._most_lanes = linear, len(claim.channels)
         self._lanes: list[_Lane] = []
@@ -119,7 +119,8 @@ class Stream(Source):
         leg = self.leg
         if leg.closed:
             return
-        leg.quiet = 0  # comfort noise and keep-alives show that a call on hold is still there
+        # Comfort noise and keep-alives show that a call on hold is still there.
+        leg.quiet, leg.idle_seconds = 0, self._timeout
         try:
             form = _format(packet, self._linear)
         except InputError as error:
@@ -130,7 +131,7 @@ class Stream(Source):
         for lane in self._lanes:
             if lane.ssrc == packet.ssrc:
                 lane.place(packet, form)
-                leg.throttle(lane.track)
+                leg.received(lane.track)
                 if self._strangers and len(self._beside) < 100:
                     self._beside.append(lane)
                 return

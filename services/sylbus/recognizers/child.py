@@ -1,6 +1,7 @@
 """The process that an isolated recognizer runs in."""
 
 import fcntl
+import gc
 import os
 import signal
 import socket
@@ -34,6 +35,7 @@ def _report(channel: socket.socket, error: Exception) -> None:
 
 
 def _serve(channel: socket.socket, recognizer: Recognizer) -> None:
+    gc.freeze()  # or each full collection would walk the libraries while calls wait
     facts = ("sample_rate", "batch_size", "gives_words")
     send(channel, {fact: getattr(recognizer, fact) for fact in facts})
     while True:

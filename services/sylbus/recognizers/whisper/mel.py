@@ -32,7 +32,7 @@ def log_mel(samples: Samples, n_mels: int = 80) -> Floats:
 
 @compiled
 def _band_power(
-    spectrum: NDArray[np.complex64], bins: Integers, weights: Floats, edges: Integers
+    spectrum: NDArray[np.complexfloating], bins: Integers, weights: Floats, edges: Integers
 ) -> Floats:
     """A sparse product: a dense one would wake the BLAS thread pool."""
     out = np.empty((len(spectrum), len(edges) - 1), f32)
