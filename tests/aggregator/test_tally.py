@@ -117,3 +117,8 @@ def test_a_recording_raises_no_alerts():
 def test_posteriors_are_those_of_identify():
     expected = starter_model().identify("\n".join(text for _, text in LINES))
     assert dict(fold(utterances())[-1].posteriors) == pytest.approx(expected)
+
+
+def test_a_phrase_from_another_language_stops_no_other_rule():
+    rules = [Rule(id="old", phrase="카드 분실"), Rule(id="new", phrase="debit card")]
+    assert {a.rule.id for update in fold(utterances(), rules) for a in update.alerts} == {"new"}

@@ -3,10 +3,15 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 
-from sylbus.search import Watchlist
+import structlog
+
+from sylbus.errors import InputError, LimitError
+from sylbus.search import Query, Watchlist, parse_query
 from sylbus.transcript import Utterance
 from sylbus.v1.aggregator_pb2 import CallState
 from sylbus.v1.call_pb2 import Alert, Rule, Update
+
+log = structlog.get_logger()
 
 # A topic rule can fire again once its posterior has fallen to this share of its threshold, so
 # that one hovering around the threshold is one occurrence.
@@ -18,7 +23,7 @@ class Lookout:
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
         self.rules = {rule.id: rule for rule in rules}
-        self._phrases = Watchlist({r.id: r.phrase for r in self.rules.values() if r.phrase})
+        self._phrases = Watchlist(dict(_queries(self.rules.values())))
         self._topics = [rule for rule in self.rules.values() if rule.topic]
 
     def alerts(self, masked: Utterance, latest: Update, state: CallState) -> Iterator[Alert]:
@@ -52,3 +57,12 @@ class Lookout:
                 if rule.id not in was_raised:
                     yield alert(rule, masked.start, masked.end, posterior, masked.transcript.text)
         state.raised[:] = raised
+
+
+def _queries(rules: Iterable[Rule]) -> Iterator[tuple[str, Query]]:
+    for rule in rules:
+        try:
+            if rule.phrase:
+                yield rule.id, parse_query(rule.phrase)
+        except (InputError, LimitError):  # it was added under another language or lexicon
+            log.error("a watch phrase can no longer be pronounced, and is off", rule=rule.id)

@@ -1,7 +1,8 @@
 """Finds words by how they sound, in past calls and in live ones."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from sylbus.lazy import lazy_names
 from sylbus.search.query import DEFAULT_MIN_SCORE, MAX_HITS, Query, parse_query
 from sylbus.search.watch import Match, Watchlist
 
@@ -22,11 +23,7 @@ __all__ = [
     "warm_up",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    """Loads Numba only for those who search."""
-    if name not in __all__:
-        raise AttributeError(name)
-    from sylbus.search import columns, index
-
-    return getattr(columns if name == "encode" else index, name)
+# Numba is loaded only for those who search.
+__getattr__ = lazy_names(
+    __name__, {"encode": "columns", "Hit": "index", "Index": "index", "warm_up": "index"}
+)
