@@ -10,6 +10,8 @@ demo: install
 	.venv/bin/sylbus demo
 
 test: install-dev
+	@# Download and compile once, outside any test's time limit.
+	.venv/bin/sylbus transcribe services/sylbus/demo/dental-visit.flac >/dev/null
 	.venv/bin/pytest -n 2 --dist loadfile $(PYTEST)
 
 lint: install-dev

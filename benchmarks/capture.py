@@ -33,8 +33,7 @@ from sylbus.v1 import capture_pb2 as pb
 from sylbus.v1.call_pb2 import CallInfo, Utterance
 from tests.audio.sounds import convert, ffmpeg, raw
 from tests.capture import senders
-from tests.capture.rig import free_port
-from tests.stack import Stack
+from tests.stack import Stack, free_ports
 
 ADAPTERS = ("grpc", "twilio", "pcm", "audiosocket", "rtp")
 FRAME = 0.02
@@ -47,8 +46,8 @@ def system(services):
         Stack(
             Path(folder),
             services=services,
-            audiosocket_port=free_port(),
-            audiosocket_agent_port=free_port(),
+            audiosocket_port=free_ports(1)[0],
+            audiosocket_agent_port=free_ports(1)[0],
             twilio_url=senders.TWILIO_URL,
             twilio_auth_token=senders.TWILIO_SECRET,
             rtp_timeout=3,

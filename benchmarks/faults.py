@@ -151,6 +151,7 @@ def run(folder: Path, kills: int, lines: int, seed: int = 0, hosts: Hosts | None
             saboteur.start(name)
         saboteur.settle()
         calls = asyncio.run(disturb(saboteur, kills, lines))
+        stack.settle()
         return {
             "faults": dict(saboteur.done),
             "calls": len(calls),

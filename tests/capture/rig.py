@@ -16,15 +16,9 @@ from sylbus.bus.members import Meter
 from sylbus.bus.stage import Outcome, Stage, publish
 from sylbus.v1.call_pb2 import Utterance
 from tests.capture.senders import TWILIO_SECRET, TWILIO_URL
-from tests.stack import Stack, until
+from tests.stack import Stack, free_ports, until
 
 _numbers = count()
-
-
-def free_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def new_id():
@@ -91,7 +85,7 @@ class Rig:
 
 @contextmanager
 def running(folder, **settings):
-    ports = free_port(), free_port(socket.SOCK_DGRAM)
+    ports = free_ports(2)
     defaults = {
         "audiosocket_port": ports[0],
         "rtp_port": ports[1],

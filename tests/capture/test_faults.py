@@ -19,8 +19,8 @@ from sylbus.client import Client, RawFormat
 from sylbus.errors import ConflictError, DeniedError, LimitError
 from tests.audio.sounds import assert_turns, call, convert, exactly, raw, say
 from tests.capture import senders
-from tests.capture.rig import free_port, new_id, running
-from tests.stack import trusting, until
+from tests.capture.rig import new_id, running
+from tests.stack import free_ports, trusting, until
 
 STEREO = RawFormat(channels=2)
 PBX = ("127.0.0.2", 0)
@@ -52,7 +52,7 @@ def rig(tmp_path_factory):
         check=True,
         capture_output=True,
     )
-    cert, agent_port = folder / "cert.pem", free_port()
+    cert, agent_port = folder / "cert.pem", free_ports(1)[0]
     tls = {"tls_cert": cert, "tls_key": folder / "key.pem", "tls_ca": cert}
     limits = {"max_calls": 3, "allowed_senders": PBX[0]}
     with running(folder, token="secret", audiosocket_agent_port=agent_port, **tls, **limits) as rig:
@@ -115,7 +115,7 @@ def test_sigterm_keeps_a_telephone_calls_last_words(rig):
 
 
 def test_a_second_copy_shares_the_limit_passes_pauses_on_and_ends_silent_calls(rig, client):
-    ports = {"capture_port": free_port(), "websocket_port": free_port()}
+    ports = {"capture_port": free_ports(1)[0], "websocket_port": free_ports(1)[0]}
     variables = {f"SYLBUS_{name.upper()}": str(port) for name, port in ports.items()}
     variables |= {f"SYLBUS_{n}_PORT": "" for n in ("AUDIOSOCKET", "AUDIOSOCKET_AGENT", "RTP")}
     rig.stack.start("capture:2", SYLBUS_IDLE_SECONDS="1", **variables)

@@ -25,9 +25,9 @@ from sylbus.rpc.channels import channel
 from sylbus.v1 import capture_pb2 as pb
 from sylbus.v1.capture_pb2_grpc import CaptureStub
 from tests.audio.sounds import assert_turns, call, convert, exactly, raw, save
-from tests.capture.rig import free_port, new_id
+from tests.capture.rig import new_id
 from tests.capture.senders import pieces
-from tests.stack import until
+from tests.stack import free_ports, until
 
 STEREO = RawFormat(channels=2)
 SYLBUS = [sys.executable, "-m", "sylbus"]
@@ -219,7 +219,7 @@ def test_rtp_prints_a_port_and_watch_follows_the_call_to_its_end(rig):
 
 
 def test_send_without_a_server_is_one_line(wav):
-    env = os.environ | {"SYLBUS_CAPTURE_PORT": str(free_port())}
+    env = os.environ | {"SYLBUS_CAPTURE_PORT": str(free_ports(1)[0])}
     result = subprocess.run([*SYLBUS, "send", wav, wav], env=env, capture_output=True, text=True)
     assert result.returncode == 1
     (line,) = result.stderr.splitlines()
@@ -239,9 +239,12 @@ def test_realtime_send_updates_during_the_call_and_ctrl_c_hangs_up(rig, client, 
         updates = client.watch(name)
         assert not rig.latest(name).final
         process.send_signal(signal.SIGINT)
+        os.close(terminal)
+        with suppress(OSError):  # keep reading until it ends, or a full terminal would block it
+            while os.read(screen, 65536):
+                pass
         assert list(updates)[-1].message.end_reason == "hangup"
     os.close(screen)
-    os.close(terminal)
 
 
 def test_listen_through_portaudio(rig, tmp_path):

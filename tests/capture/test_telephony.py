@@ -18,9 +18,9 @@ from sylbus.audio import RawFormat, cut_file
 from sylbus.client import Client
 from tests.audio.sounds import assert_turns, call, convert, exactly, ffmpeg, hold_music, raw, save
 from tests.capture import senders
-from tests.capture.rig import free_port, new_id
+from tests.capture.rig import new_id
 from tests.capture.senders import audiosocket_frame, pieces, rtp_packet, rtp_packets
-from tests.stack import until
+from tests.stack import free_ports, until
 
 
 @cache
@@ -256,7 +256,7 @@ def test_rtp_from_sipp(rig, tmp_path):
         phone.bind(("127.0.0.1", 0))
         phone.settimeout(40)
         command = f"sipp 127.0.0.1:{phone.getsockname()[1]} -sf call.xml -m 1 -nostdin -i 127.0.0.1"
-        command += f" -ci 127.0.0.1 -mi 127.0.0.1 -p {free_port(socket.SOCK_DGRAM)}"
+        command += f" -ci 127.0.0.1 -mi 127.0.0.1 -p {free_ports(1)[0]}"
         with subprocess.Popen(command.split(), cwd=tmp_path, stdout=subprocess.DEVNULL) as sipp:
             invite, caller = phone.recvfrom(4000)
             with Client(rig.settings) as client:

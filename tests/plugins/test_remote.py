@@ -14,6 +14,7 @@ from sylbus.v1.recognizer_pb2 import DescribeRequest
 from tests.plugins.engines import server
 from tests.plugins.engines.fickle import clip
 from tests.plugins.engines.server import serving
+from tests.stack import free_ports
 
 
 @pytest.fixture(autouse=True)
@@ -91,7 +92,7 @@ def fragile_server(port):
 
 
 def test_a_clip_that_keeps_killing_the_server_is_given_up():
-    with fragile_server("0") as spec:
+    with fragile_server(str(*free_ports(1))) as spec:
         recognizer = load_recognizer(spec)
     with pytest.raises(UnavailableError, match="cannot reach"):
         load_recognizer(spec)
