@@ -11,6 +11,8 @@ from sylbus.recognizers.whisper.tiles import BLOCK
 
 
 class AdaptedEncoder(Encoder):
+    joins = Encoder.joins[:1]  # hurried speech has fewer frames to spare
+
     def adapt(self, factors: Sequence[tuple[Floats, Floats]]) -> None:
         """Adds a low-rank product to each matrix of the blocks, so it costs nothing afterwards."""
         pairs = iter(factors)

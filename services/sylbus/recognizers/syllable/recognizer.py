@@ -16,7 +16,7 @@ from sylbus.recognizers.whisper.mel import log_mel
 from sylbus.recognizers.whisper.pieces import split
 from sylbus.transcript import Syllable, Transcript
 
-PACE = 1.25
+PACE = 1.5
 
 
 class SyllableRecognizer(Recognizer):

@@ -29,6 +29,10 @@ class Encoded(NamedTuple):
 class Encoder:
     """Encodes each clip by itself, at 50 frames a second. `depth` stops after that many blocks."""
 
+    # How far through the blocks frames are joined, and how unlike they may be. Higher limits are
+    # faster, and cost nothing on clear speech but over a point of accuracy on indistinct speech.
+    joins: Sequence[tuple[float, float]] = ((0, 0.25), (0.34, 0.3))
+
     def __init__(self, checkpoint: str | Model = DEFAULT_CHECKPOINT, depth: int | None = None):
         self.model = load_model(checkpoint) if isinstance(checkpoint, str) else checkpoint
         facts = self.model.facts
@@ -38,8 +42,7 @@ class Encoder:
         self.fingerprint: str = facts["fingerprint"]  # of the encoder's original weights
         self._convolutions = [self.model.linear(f"encoder.conv{i}") for i in (1, 2)]
         self._blocks = self.model.blocks("encoder", "qkv", "out", "up", "down")[:depth]
-        # Where frames are joined, and how unlike they may be. Deeper ones bear more.
-        self._limits = {self.n_layers // 3: 0.5, 0: 0.25}
+        self._limits = {int(share * self.n_layers): limit for share, limit in self.joins}
 
     def encode(self, mel: Floats, layers: Sequence[int]) -> list[Encoded]:
         """The residual stream after each of the given blocks, counting from 1."""
