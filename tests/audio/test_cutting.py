@@ -104,9 +104,10 @@ def test_hold_music_noise_and_tones_give_no_utterance():
 
 
 @pytest.mark.parametrize(
-    "encoding, idle", [("mulaw", b"\xff"), ("alaw", b"\xd5"), ("s16le", b"\0")]
+    "encoding, idle",
+    [("mulaw", b"\xff"), ("alaw", b"\xd5"), ("s16le", b"\0"), ("mulaw", b"\xfc\x7c")],
 )
-def test_digital_silence_never_reaches_the_model(encoding, idle, monkeypatch):
+def test_an_idle_line_never_reaches_the_model(encoding, idle, monkeypatch):
     monkeypatch.setattr(vad, "model", None)
     assert list(cut_file(io.BytesIO(idle * 800_000), RawFormat(encoding))) == []
 

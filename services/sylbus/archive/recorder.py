@@ -25,7 +25,7 @@ return found
 
 class Recorder(Stage):
     stream = keys.RECORDS
-    gather = 0.1
+    gather = 0.2
     batch_size = 256
 
     def __init__(self, database: Database, redis: Redis) -> None:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 FRAME_SECONDS = 0.032
 _SILENT = 8  # A-law has no zero: its idle code is this far from it
-_SETTLE = 12  # frames of digital silence that the detector hears; it is spared the rest
+_IDLE = 32  # 60 dB under full scale: a quiet line. Speech this faint never scores an onset
+_SETTLE = 12  # frames of an idle line that the detector hears; it is spared the rest
 _BATCH_FRAMES = 1000  # keeps a run's tensors in the processor's cache
 
 
@@ -57,12 +58,12 @@ def score(streams: Sequence[Frames], sample_rate: int) -> list[tuple[list[float]
     index = np.arange(ends[-1])
     audio = np.frombuffer(b"".join(stream.audio for stream in streams), np.int16)
     frames = sliding_window_view(audio, context + size)[index * size + owner * context]
-    heard = (frames.max(axis=1) > _SILENT) | (frames.min(axis=1) < -_SILENT)
+    peaks = np.maximum(frames.max(axis=1), -frames.min(axis=1).astype(np.int32))
 
     # Spaced apart like this, one stream's last sound is too long ago to count for the next.
     clock = index + owner * (_SETTLE + 2)
     earlier = clock[ends - counts] - 1 - [stream.state.silent for stream in streams]
-    silent = clock - np.maximum.accumulate(np.where(heard, clock, earlier[owner]))
+    silent = clock - np.maximum.accumulate(np.where(peaks > _IDLE, clock, earlier[owner]))
     wanted = np.flatnonzero(silent <= _SETTLE)
     lengths = np.bincount(owner[wanted], minlength=len(streams))
     firsts = lengths.cumsum() - lengths
@@ -77,6 +78,6 @@ def score(streams: Sequence[Frames], sample_rate: int) -> list[tuple[list[float]
             inputs = {"frames": frames[rows], "state": memory[batch].transpose(1, 0, 2).copy()}
             speech[rows], after = model(sample_rate).run(None, inputs)
             memory[batch] = after.transpose(1, 0, 2)
-    scores, bounds = (speech * heard).tolist(), [0, *ends.tolist()]
+    scores, bounds = (speech * (peaks > _SILENT)).tolist(), [0, *ends.tolist()]
     states = map(State, memory, np.minimum(silent[ends - 1], _SETTLE).tolist())
     return [(scores[bounds[i] : bounds[i + 1]], state) for i, state in enumerate(states)]

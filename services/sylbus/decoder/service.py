@@ -30,7 +30,7 @@ class Decoding(UtteranceStage):
 
     def __init__(self, recognizer: Recognizer, meter: Meter) -> None:
         self._recognizer, self._meter = recognizer, meter
-        self.batch_size = recognizer.batch_size
+        self.batch_size = recognizer.live_batch_size or recognizer.batch_size
 
     def process(self, entries: Sequence[Entry]) -> list[Outcome]:
         utterances = [Utterance.FromString(entry.data) for entry in entries]

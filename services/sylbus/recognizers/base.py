@@ -24,6 +24,7 @@ class Recognizer(ABC):
 
     sample_rate: int = 16_000  # clips are resampled to this before they arrive
     batch_size: int = 1  # the most clips that are worth decoding together
+    live_batch_size: int | None = None  # fewer for live calls, where all wait for the whole batch
     gives_words: bool = True
 
     @abstractmethod

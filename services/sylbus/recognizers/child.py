@@ -36,7 +36,7 @@ def _report(channel: socket.socket, error: Exception) -> None:
 
 def _serve(channel: socket.socket, recognizer: Recognizer) -> None:
     gc.freeze()  # or each full collection would walk the libraries while calls wait
-    facts = ("sample_rate", "batch_size", "gives_words")
+    facts = ("sample_rate", "batch_size", "live_batch_size", "gives_words")
     send(channel, {fact: getattr(recognizer, fact) for fact in facts})
     while True:
         request, payload = receive(channel)

@@ -103,6 +103,7 @@ class IsolatedRecognizer(Recognizer):
             raise getattr(errors, reply["kind"], errors.InputError)(reply["error"])
         self.sample_rate = reply["sample_rate"]
         self.batch_size = reply["batch_size"]
+        self.live_batch_size = reply["live_batch_size"]
         self.gives_words = reply["gives_words"]
 
     def recognize(self, clips: Sequence[Samples]) -> list[Transcript]:

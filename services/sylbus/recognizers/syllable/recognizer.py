@@ -26,7 +26,7 @@ class SyllableRecognizer(Recognizer):
     """
 
     gives_words = False
-    batch_size = 16  # which saves the decoder its trips to Redis, rather than any arithmetic
+    batch_size, live_batch_size = 16, 6  # batches save trips between processes, not arithmetic
 
     def __init__(
         self, language_model: Path | str | None = None, *, threads: int = 1, pace: float = PACE

@@ -26,7 +26,7 @@ _BATCH = 100 * RATE  # samples decoded together, which bounds the memory
 
 
 class WhisperRecognizer(Recognizer):
-    batch_size = 16
+    batch_size, live_batch_size = 16, 6
 
     def __init__(
         self,
