@@ -12,7 +12,7 @@ FRAMES, CACHED = 1500, 112  # of padding, and those that stand for them all
 
 
 class Encoder(nn.Module):
-    """What sylbus.recognizers.whisper.encoder computes, for padded batches.
+    """What sylbus.recognizers.whisper.encoder computes, for padded batches, joining no frames.
 
     Whisper's weights stay as they are; adapters of the given `rank` learn changes to them.
     """

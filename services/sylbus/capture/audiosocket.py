@@ -69,7 +69,7 @@ class AudioSocket(Connection, asyncio.Protocol):
             track = leg.tracks[0]
             track.feed.format = form
             track.put(payload)
-            leg.received(track)
+            leg.throttle(track)
         elif kind == HANG_UP:
             self.hang_up()
             self.end(None)

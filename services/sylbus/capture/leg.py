@@ -27,7 +27,6 @@ log = structlog.get_logger()
 ROLES = {0: "caller", 1: "agent"}
 MOST_UNCUT_SECONDS = 8  # of audio; beyond it, the source is held back
 MOST_UNSENT_SECONDS = 60  # of speech, while Redis is down or the decoders' queue is full
-_LIVE_SECONDS = 0.25  # more audio than this within a tick is a recording
 _MARK_SECONDS = 4
 _FIRST_AUDIO_SECONDS = 60
 
@@ -91,16 +90,9 @@ class Leg:
         self._mute()
         return self.tracks[-1]
 
-    def received(self, track: Track) -> None:
+    def throttle(self, track: Track) -> None:
         """Call after giving a track audio."""
-        waiting = track.feed.waiting
-        if 0 < waiting < _LIVE_SECONDS and not (self._unsent or self.closed):
-            # An utterance that may be complete does not wait for the next tick.
-            if any(cutter.may_close(waiting) for cutter in track.feed.cutters):
-                track.feed.pump()
-                advance(self.cutters)
-                self.collect()
-        elif waiting > MOST_UNCUT_SECONDS and not self._held:
+        if track.feed.waiting > MOST_UNCUT_SECONDS and not self._held:
             if self.source.can_wait:
                 self._held = True
                 self.source.hold(True)
@@ -135,7 +127,7 @@ class Leg:
             return
         self.quiet += 1
         for track in self.tracks:
-            if track.feed.waiting:
+            if track.due:
                 track.feed.pump()
             track.tick()
             self.quiet = min(self.quiet, track.quiet)

@@ -74,7 +74,7 @@ class Pcm(WebSocket):
     def on_binary(self, message: bytes) -> None:
         leg = self.leg or self._open("", {})
         leg.tracks[0].put(message)
-        leg.received(leg.tracks[0])
+        leg.throttle(leg.tracks[0])
 
     def _open(self, call: str, metadata: dict[str, str]) -> Leg:
         query, channels = self._query, self._format.channels

@@ -131,7 +131,7 @@ class Stream(Source):
         for lane in self._lanes:
             if lane.ssrc == packet.ssrc:
                 lane.place(packet, form)
-                leg.received(lane.track)
+                leg.throttle(lane.track)
                 if self._strangers and len(self._beside) < 100:
                     self._beside.append(lane)
                 return

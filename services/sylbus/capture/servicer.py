@@ -123,13 +123,13 @@ class _Stream(Source):
             if audio := request.audio:
                 for place in range(0, len(audio), _PIECE):
                     track.feed.put(audio[place : place + _PIECE])
-                    leg.received(track)
+                    leg.throttle(track)
                     await self._flowing.wait()
                 continue
             match request.WhichOneof("kind"):
                 case "silence":
                     track.feed.skip(request.silence)
-                    leg.received(track)
+                    leg.throttle(track)
                     await self._flowing.wait()
                 case "pause":
                     leg.pause(request.pause)

@@ -11,6 +11,7 @@ from sylbus.audio.timeline import Timeline
 # Time is counted in ticks, so that a pause of this process does not look like one of every source.
 TICK_SECONDS = 0.064
 _SETTLE_TICKS = 3
+_GATHER_SECONDS = 0.19  # well under a pause, so that each is seen before it is complete
 _HARSH = 9000  # the mean step between samples: speech never reaches it, misread bytes do
 _PACE_SECONDS = 10
 
@@ -32,6 +33,14 @@ class Track:
     def clock(self) -> float:
         """How far into the call a live source would be."""
         return time.monotonic() - self._opened
+
+    @property
+    def due(self) -> bool:
+        """Whether to cut the waiting audio now. Letting it gather halves the cost."""
+        waiting = self.feed.waiting
+        if not waiting or waiting > _GATHER_SECONDS or self.quiet >= _SETTLE_TICKS:
+            return bool(waiting)
+        return any(cutter.may_close(waiting) for cutter in self.feed.cutters)
 
     def put(self, data: bytes) -> None:
         """Takes audio without a timestamp. After a stall, the clock places it."""

@@ -76,7 +76,7 @@ class Twilio(WebSocket):
             except ValueError:
                 raise InputError("a payload is not base64") from None
             track.timeline.place(media["timestamp"] / 1000, track.feed.format, audio)
-            self.leg.received(track)
+            self.leg.throttle(track)
         elif (start := fields.get("start")) and not self.leg:
             self._start(start)
         elif fields["event"] == "stop":

@@ -15,6 +15,9 @@ from sylbus.load.recording import FRAME_SECONDS, Recording
 from sylbus.v1.aggregator_pb2 import Status
 
 _MOST_STAGGER_SECONDS = 10
+# Waking up is most of a sender's cost, so it sends all that is due this often. A frame's wait for
+# that counts as delay.
+_WAKE_SECONDS = 0.02
 _FINAL_SECONDS = 60  # how long the last calls may take to end
 
 
@@ -110,7 +113,8 @@ class Trial:
         self, call: AsyncCall, recording: Recording, places: range, began: float
     ) -> None:
         for count, place in enumerate(places, 1):
-            await asyncio.sleep(began + count * FRAME_SECONDS - time.monotonic())
+            due = began + count * FRAME_SECONDS
+            await asyncio.sleep(due + -due % _WAKE_SECONDS - time.monotonic())
             at = place % len(recording.frames)
             await call.write(recording.frames[at])
             self.seen.frames += 1

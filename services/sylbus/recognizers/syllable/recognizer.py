@@ -9,14 +9,16 @@ import numpy as np
 from sylbus.errors import InputError
 from sylbus.recognizers.base import Recognizer, Samples
 from sylbus.recognizers.syllable.adapted import AdaptedEncoder
-from sylbus.recognizers.syllable.head import FRAME_SECONDS, Floats, load_head
+from sylbus.recognizers.syllable.head import BLANK, CLASSES, FRAME_SECONDS, Floats, load_head
 from sylbus.recognizers.syllable.search import SyllableSearch
 from sylbus.recognizers.whisper.cache import DEFAULT_CHECKPOINT
-from sylbus.recognizers.whisper.mel import log_mel
+from sylbus.recognizers.whisper.mel import log_mel, loud_rows
 from sylbus.recognizers.whisper.pieces import split
 from sylbus.transcript import Syllable, Transcript
 
 PACE = 1.5
+_LEAD, _TAIL = 6, 12  # rows of 10 ms; the quiet beyond them is taken as blank, unheard
+_SURELY_NOT = -30
 
 
 class SyllableRecognizer(Recognizer):
@@ -51,8 +53,13 @@ class SyllableRecognizer(Recognizer):
         """The head's frames, which are `pace` times as far apart as Whisper's."""
         mel = log_mel(clip, self._encoder.n_mels)
         rows = (np.arange(int(len(mel) / self._pace) // 2 * 2) * self._pace).astype(np.intp)
-        states = self._encoder.encode(mel[rows], self._head.layers)
-        return self._head.log_probs([state.frames() for state in states])
+        loud = loud_rows(mel, 44, 0.12)
+        first, last = np.searchsorted(rows, [loud[0] - _LEAD, loud[-1] + _TAIL]) // 2
+        states = self._encoder.encode(mel[rows[2 * first : 2 * last]], self._head.layers)
+        log_probs = np.full((last, CLASSES), _SURELY_NOT, np.float32)
+        log_probs[:first, BLANK] = 0
+        log_probs[first:] = self._head.log_probs([state.frames() for state in states])
+        return log_probs
 
     def close(self) -> None:
         self._pool.shutdown()

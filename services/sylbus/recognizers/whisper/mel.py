@@ -30,6 +30,14 @@ def log_mel(samples: Samples, n_mels: int = 80) -> Floats:
     return np.ascontiguousarray((np.maximum(level - level.max(), -8) + PEAK + 4) / 4, np.float32)
 
 
+def loud_rows(mel: Floats, decibels: float, share: float) -> Integers:
+    """Those within `decibels` of the peak, and a `share` of the way up to it from the noise."""
+    level = mel.max(axis=1)  # one unit is 40 dB
+    heard, peak = np.sort(level[level > mel.min()]), level.max()
+    noise = heard[len(heard) // 20] if len(heard) else peak
+    return np.flatnonzero(level >= max(peak - decibels / 40, noise + share * (peak - noise)))
+
+
 @compiled
 def _band_power(
     spectrum: NDArray[np.complexfloating], bins: Integers, weights: Floats, edges: Integers

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sylbus.phonetics import Lexicon
 from sylbus.recognizers.whisper.kernels import Floats
-from sylbus.recognizers.whisper.mel import HOP, RATE
+from sylbus.recognizers.whisper.mel import HOP, RATE, loud_rows
 from sylbus.transcript import Syllable, Transcript, Word
 
 Doubles = NDArray[np.float64]
@@ -62,9 +62,7 @@ class Wording:
 
 def estimate_times(mel: Floats, phones: int) -> tuple[Doubles, Doubles]:
     """Without a head: each phone gets an equal share of the frames that are loud."""
-    level = mel.max(axis=1)  # one unit is 40 dB
-    floor = np.quantile(level[level > mel.min()], 0.05) if np.ptp(level) else 0
-    loud = np.flatnonzero(level >= max(level.max() - 0.9, floor + 0.2 * (level.max() - floor)))
+    loud = loud_rows(mel, 36, 0.2)
     edges = np.linspace(0, len(loud), phones + 1)
     times = np.interp(edges, np.arange(len(loud) + 1), [*loud, loud[-1] + 1]) * HOP / RATE
     return times[:-1], times[1:]
