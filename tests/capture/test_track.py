@@ -1,12 +1,13 @@
 """Sources without timestamps, against a clock that the test moves."""
 
+import numpy as np
 import pytest
 
 from sylbus.audio import RawFormat
-from sylbus.audio.cutter import Mark
+from sylbus.audio.cutter import TAIL_SECONDS, Mark, advance, take
 from sylbus.audio.feed import Feed
 from sylbus.capture.track import TICK_SECONDS, Track
-from tests.audio.sounds import assert_turns, call, convert, drain, raw
+from tests.audio.sounds import assert_turns, call, convert, raw
 from tests.capture.senders import pieces
 
 
@@ -14,7 +15,7 @@ class Line(Track):
     clock = 0.0
 
     def __init__(self):
-        self.warnings, self.clips = [], []
+        self.warnings, self.clips, self.waits, self.cuts = [], [], [], 0
         super().__init__(Feed(RawFormat(), [Mark()]), 2.0, self.warnings.append)
 
     def play(self, frames):
@@ -22,9 +23,22 @@ class Line(Track):
             self.clock += TICK_SECONDS
             if frame:
                 self.put(frame)
-            self.feed.pump()
+            if self.due:
+                self.feed.pump()
+                self.cuts += 1
             self.tick()
-            self.clips += drain(self.feed)
+            advance(self.feed.cutters)
+            for clip in take(self.feed.cutters):
+                self.clips.append(clip)
+                self.waits.append(self.clock - clip.end)
+
+
+def test_audio_gathers_but_no_utterance_waits_for_that():
+    line, frames = Line(), pieces(raw(np.pad(call()[0], (0, 8000))), 1024)
+    line.play(frames)
+    assert_turns(line.clips, channels=[0])
+    assert line.cuts < len(frames) / 2
+    assert max(line.waits) + TAIL_SECONDS < 0.352 + TICK_SECONDS
 
 
 def test_silence_that_is_left_out_ends_the_utterance_and_keeps_later_times():

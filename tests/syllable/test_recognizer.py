@@ -125,3 +125,10 @@ def test_either_package_can_be_imported_first(module):
 def test_real_calls(recognizer, data):
     clips = speech.load(data, "calls")
     assert speech.phone_accuracy(clips, recognizer.recognize([c.samples for c in clips])) > 0.78
+
+
+def test_quiet_ends_are_skipped_and_times_still_count_them(recognizer, clip):
+    plain, padded = recognizer.recognize([clip, np.pad(clip, (48_000, 32_000))])
+    assert [s.phones for s in padded.syllables] == [s.phones for s in plain.syllables] != []
+    starts = [s.start + 3 for s in plain.syllables]
+    assert [s.start for s in padded.syllables] == pytest.approx(starts, abs=0.07)

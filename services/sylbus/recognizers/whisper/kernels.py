@@ -44,11 +44,15 @@ def _records(blocks: int) -> Packed:
 def _multiply(
     records: int, rows: int, weights: int, panels: int, blocks: int, out: int, stride: int
 ) -> None:
+    # Weights come from main memory, so each pass over a panel fetches its share of the next.
+    size, pace = blocks * TILE, -(-64 // max(rows // 6, 1))
     for panel in range(panels):
-        row = 0
+        row, here = 0, weights + panel * size
+        ahead = here + (size if rows >= 12 else 3072)
         while row < rows:
             target = out + row * stride + 4 * PANEL * panel
-            where = records + row * RECORD, weights + panel * blocks * TILE, blocks, target, stride
+            where = records + row * RECORD, here, blocks, target, stride, ahead, pace
+            ahead += size * pace // 64
             if rows - row >= 6:
                 _product6(where)
                 row += 6

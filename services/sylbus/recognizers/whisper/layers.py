@@ -36,7 +36,9 @@ class Linear:
 def pack(matrix: Floats) -> Packed:
     """Quantizes [outputs, inputs] weights, zero-filled to whole panels and blocks."""
     matrix = np.pad(matrix, ((0, -len(matrix) % PANEL), (0, -matrix.shape[1] % BLOCK)))
-    out = np.empty((len(matrix) // PANEL, matrix.shape[1] // BLOCK, TILE), np.uint8)
+    space = np.empty(matrix.size // (PANEL * BLOCK) * TILE + 64, np.uint8)
+    out = space[-space.ctypes.data % 64 :][: len(space) - 64]  # on a cache line's edge
+    out = out.reshape(len(matrix) // PANEL, -1, TILE)
     kernels.pack(np.ascontiguousarray(matrix, np.float32), 0, True, out)
     return out
 

@@ -131,9 +131,14 @@ def _pair_products(c: Code, weights: Any, inputs: Any) -> Any:
 
 
 def product(rows: int) -> Any:
-    """Adds `rows` quantized rows times one panel of weights to the output."""
+    """Adds `rows` quantized rows times one panel of weights to the output.
 
-    def emit(c: Code, x: Any, panel: Any, blocks: Any, out: Any, stride: Any) -> None:
+    Meanwhile it fetches memory from `ahead`, `pace` bytes for each line of weights that it reads.
+    """
+
+    def emit(
+        c: Code, x: Any, panel: Any, blocks: Any, out: Any, stride: Any, ahead: Any, pace: Any
+    ) -> None:
         b = c.b
         # Summed in a local copy, which unlike the output is aligned and contiguous.
         places = [c.at(out, (row, stride), (part, 32)) for row in range(rows) for part in range(4)]
@@ -144,7 +149,7 @@ def product(rows: int) -> Any:
         with c.loop(blocks) as block:
             tile = c.at(panel, (block.index, TILE))
             records = [c.at(x, (block.index, CHUNK * RECORD), (row, RECORD)) for row in range(rows)]
-            sums = []
+            fetched, sums = c.at(ahead, (b.mul(block.index, I64(TILE // 64)), pace)), []
             for record in records:
                 # Starting here cancels the weights' offset; wrapping around on the way is harmless.
                 offset = c.splat(c.load(c.at(record, (2, BLOCK), (1, 4)), I32), 8)
@@ -152,7 +157,7 @@ def product(rows: int) -> Any:
             with c.loop(BLOCK // 4) as step:
                 for pair in (c.at(I64(i), (step.index, 2)) for i in range(2)):
                     line = c.at(tile, (pair, 2 * PANEL))
-                    c.prefetch(c.at(line, (1, 3072)))  # the decoder waits on memory
+                    c.prefetch(c.at(fetched, (pair, pace)))
                     halves = [c.load(c.at(line, (half, 32)), I8, 32) for half in range(2)]
                     for record, totals in zip(records, sums, strict=True):
                         inputs = c.splat(c.load(c.at(record, (pair, 4)), I32), 8)

@@ -35,8 +35,9 @@ class Code:
         self.b.store(value, self.b.inttoptr(address, value.type.as_pointer()), align=1)
 
     def prefetch(self, address: Any) -> None:
+        """Into the second-level cache, which leaves the first to the work in hand."""
         pointer = self.b.inttoptr(address, I8.as_pointer())
-        self.call("prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+        self.call("prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2), I32(1))
 
     def variable(self, value: Any) -> Any:
         return cgutils.alloca_once_value(self.b, value)
