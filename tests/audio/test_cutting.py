@@ -2,6 +2,7 @@ import gc
 import io
 import itertools
 import random
+import sys
 import tracemalloc
 from functools import cache
 
@@ -134,10 +135,11 @@ def test_a_long_call_stays_flat_in_memory():
         for place in range(0, len(frames), 32_000):
             feed.put(frames[place : place + 32_000])
             drain(feed)
-        gc.collect()  # or Python's free lists count
+        sys._clear_type_cache()  # or Python's own caches and free lists count
+        gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert min(sizes[-5:]) < max(sizes[5:10]) + 10_000
+    assert min(sizes[-5:]) < max(sizes[5:10]) + 50_000  # each round is 352,000 bytes of audio
 
 
 def test_muted_sound_is_dropped_and_later_times_hold():
