@@ -139,7 +139,7 @@ def test_a_long_call_stays_flat_in_memory():
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert min(sizes[-5:]) < max(sizes[5:10]) + 50_000  # each round is 352,000 bytes of audio
+    assert min(sizes[-5:]) < max(sizes[5:10]) + 10_000
 
 
 def test_muted_sound_is_dropped_and_later_times_hold():
