@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-import pytest
 from websockets import ConnectionClosed
 
 from sylbus.bus import keys
@@ -41,7 +40,7 @@ def test_updates_follow_the_snapshot_once_each(stack):
         read = finals(stream, ["counted"])
     calls = [c for message in read for c in message.get("calls", ()) if c["call"] == "counted"]
     assert [(call["revision"], call["final"]) for call in calls] == [(3, False), (4, True)]
-    assert calls[-1]["posteriors"] == pytest.approx(dict(last.posteriors), abs=5.1e-5)
+    assert calls[-1]["posteriors"] == {t: round(p, 4) for t, p in last.posteriors.items()}
     assert [m["moment"]["text"] for m in read if m["type"] == "moment"] == ["Pay $20, please."]
 
 
